@@ -1,0 +1,1 @@
+"""The unit: from frames to counted animals."""

@@ -1,0 +1,110 @@
+"""The int8 detector: a frame in, boxes out. Training scores its models through this too."""
+
+from collections.abc import Callable
+from typing import Any
+
+import cv2
+import numpy as np
+
+from device.frame import Frame
+from device.pictures import fitted
+from device.runtime import open_model
+from haulcam.arrays import Floats, Pixels, Size
+from haulcam.bundle import DETECTOR, Bundle, Manifest
+from haulcam.detections import Detections, iou
+from haulcam.errors import HaulcamError
+
+PADDING = 114
+MAX_DETECTIONS = 300
+
+Network = Callable[[Pixels], tuple[Floats, Floats]]
+"""Takes the input bytes; gives each cell's box (rows, columns, 4) and class scores."""
+
+
+class Int8Network:
+    """A bundle's TFLite model. Pixels go in as bytes; only the small outputs become floats."""
+
+    def __init__(self, bundle: Bundle, threads: int = 1) -> None:
+        manifest = bundle.manifest
+        self._interpreter = open_model(bundle.files[DETECTOR], threads)
+        self._input = self._interpreter.get_input_details()[0]
+        outputs = {output["name"]: output for output in self._interpreter.get_output_details()}
+        boxes, scores = outputs.get(manifest.decoding.boxes), outputs.get(manifest.decoding.scores)
+        if (
+            boxes is None
+            or scores is None
+            or self._input["dtype"] != np.uint8
+            or list(self._input["shape"]) != [1, manifest.input.height, manifest.input.width, 3]
+            or list(scores["shape"][3:]) != [len(manifest.classes)]
+            or list(boxes["shape"]) != [*scores["shape"][:3], 4]
+        ):
+            raise HaulcamError(f"{manifest.name}: the model does not match the bundle's manifest")
+        self._boxes, self._scores = boxes, scores
+
+    def __call__(self, rgb: Pixels) -> tuple[Floats, Floats]:
+        self._interpreter.set_tensor(self._input["index"], rgb[None])
+        self._interpreter.invoke()
+        return self._read(self._boxes), self._read(self._scores)
+
+    def _read(self, output: dict[str, Any]) -> Floats:
+        scale, zero = output["quantization"]
+        steps = self._interpreter.get_tensor(output["index"])[0].astype(np.float32)
+        return np.asarray((steps - zero) * scale)
+
+
+class Detector:
+    """Fits a frame to a network's input, and turns the network's grid into `Detections`."""
+
+    def __init__(self, manifest: Manifest, network: Network) -> None:
+        self.manifest = manifest
+        self._network = network
+        self._size = manifest.input.width, manifest.input.height
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle, threads: int = 1) -> "Detector":
+        return cls(bundle.manifest, Int8Network(bundle, threads))
+
+    def detect(self, frame: Frame, min_score: float | None = None) -> Detections:
+        """The objects in `frame`, best first. `min_score` defaults to the bundle's."""
+        thresholds = self.manifest.thresholds
+        width, height = frame.size
+        # An upright phone picture would fill a third of a wide input, so it goes in on its side.
+        sideways = (width - height) * (self._size[0] - self._size[1]) < 0
+        scaled = fitted(frame.size, self._size[::-1] if sideways else self._size)
+        rgb = frame.rgb(scaled)
+        boxes, scores = self._network(pad(cv2.transpose(rgb) if sideways else rgb, self._size))
+        stride = self._size[0] / scores.shape[1]
+        found = _decode(boxes, scores, stride, thresholds.score if min_score is None else min_score)
+        if not len(found):
+            return found
+        found = _merge(found, thresholds.overlap)
+        xyxy = found.xyxy[:, [1, 0, 3, 2]] if sideways else found.xyxy
+        limits = np.array([width, height, width, height])
+        xyxy = np.clip(xyxy * limits / (*scaled, *scaled), 0, limits)
+        return Detections(xyxy, found.class_scores)[(xyxy[:, 2:] > xyxy[:, :2]).all(axis=1)]
+
+
+def pad(rgb: Pixels, size: Size) -> Pixels:
+    """Extend a picture with grey, to the right and below."""
+    below, right = size[1] - rgb.shape[0], size[0] - rgb.shape[1]
+    return cv2.copyMakeBorder(rgb, 0, below, 0, right, cv2.BORDER_CONSTANT, value=(PADDING,) * 3)
+
+
+def _decode(boxes: Floats, scores: Floats, stride: float, min_score: float) -> Detections:
+    rows, columns = np.nonzero(scores.max(axis=2) >= max(min_score, 1e-3))
+    centres = np.stack([columns, rows, columns, rows], axis=1) + 0.5
+    xyxy = (centres + np.sinh(boxes[rows, columns]) * (-1, -1, 1, 1)) * stride
+    return Detections(xyxy, scores[rows, columns])[(xyxy[:, 2:] > xyxy[:, :2]).all(axis=1)]
+
+
+def _merge(found: Detections, overlap: float) -> Detections:
+    """Keep the best box of each object, whatever its class, and average the others into it.
+
+    The average is finer than one int8 step, and steadier from frame to frame.
+    """
+    score = found.score
+    xywh = np.hstack([found.xyxy[:, :2], found.xyxy[:, 2:] - found.xyxy[:, :2]])
+    order = cv2.dnn.NMSBoxes(xywh.tolist(), score.tolist(), 0, overlap)
+    best = found[np.asarray(order, dtype=int)[:MAX_DETECTIONS]]
+    votes = (iou(best.xyxy, found.xyxy) > 0.7) * score**2
+    return Detections(votes @ found.xyxy / votes.sum(axis=1, keepdims=True), best.class_scores)

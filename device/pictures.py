@@ -1,0 +1,61 @@
+"""Still pictures: finding, reading, scaling and encoding them."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from haulcam.arrays import Pixels, Size
+from haulcam.errors import HaulcamError
+
+SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+
+
+def find_pictures(folder: Path) -> list[Path]:
+    """Every picture in or below `folder`, without hidden files such as macOS's `._` twins."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and path.is_file()
+    )
+
+
+def read_picture(path: Path) -> Pixels:
+    """A picture of any depth and channels as upright 8-bit RGB."""
+    data = np.frombuffer(path.read_bytes(), np.uint8)
+    try:
+        rgb = cv2.imdecode(data, cv2.IMREAD_COLOR_RGB) if data.size else None
+    except cv2.error as error:
+        raise HaulcamError(f"{path}: too large a picture, or damaged") from error
+    if rgb is None:
+        raise HaulcamError(f"{path}: not a picture, or damaged")
+    return rgb
+
+
+def encode_jpeg(rgb: Pixels, quality: int = 85) -> bytes:
+    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def size_of(pixels: Pixels) -> Size:
+    return pixels.shape[1], pixels.shape[0]
+
+
+def fitted(size: Size, within: Size) -> Size:
+    """The largest size of the same shape as `size` that fits `within`."""
+    scale = min(within[0] / size[0], within[1] / size[1])
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def resize(pixels: Pixels, size: Size) -> Pixels:
+    """Scale a picture at a cost that follows the result's size, not the source's.
+
+    Each pixel of a much smaller result averages sixteen of the source. That is close to
+    OpenCV's area filter, which is ten times slower unless the ratio is exactly two.
+    """
+    width, height = size
+    if size_of(pixels) == size:
+        return pixels
+    if pixels.shape[1] > 2 * width:
+        pixels = cv2.resize(pixels, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)

@@ -1,0 +1,108 @@
+"""A scene as a script: who is where at each moment, and how it is lit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from device.frame import RgbFrame
+from device.pictures import size_of
+from device.simulator.canvas import clouds, paste, relight, veil
+from haulcam.arrays import Floats, Pixels, Size
+from haulcam.detections import Detections, area
+
+
+@dataclass(frozen=True)
+class Actor:
+    """An animal or a prop, moving in straight lines between its marks."""
+
+    sprite: Pixels
+    length_px: float
+    marks: Floats
+    """Rows of time in seconds, x, y and angle in degrees."""
+    species: str | None = None
+    """None for a prop."""
+    caught: bool = True
+    """False for a pass through the view that ends with the animal swimming back out."""
+
+
+@dataclass(frozen=True)
+class Passage:
+    """One animal of a scene's truth."""
+
+    species: str
+    first_frame: int
+    last_frame: int
+
+
+@dataclass
+class Scene:
+    """Draws any of its frames on demand; the same seed always gives the same pixels."""
+
+    seed: int
+    fps: float
+    classes: list[str]
+    backdrop: Pixels
+    actors: list[Actor]
+    duration_s: float
+    sediment_s: list[tuple[float, float]] = field(default_factory=list)
+    """When each cloud of sediment starts and ends."""
+
+    @property
+    def size(self) -> Size:
+        return size_of(self.backdrop)
+
+    def __len__(self) -> int:
+        return int(self.duration_s * self.fps)
+
+    def __iter__(self) -> Iterator[RgbFrame]:
+        for index in range(len(self)):
+            yield RgbFrame(self.draw(index)[0], index, index / self.fps)
+
+    @property
+    def truth(self) -> list[Passage]:
+        """The animals that a perfect counter would report, in order of arrival."""
+        passages = [
+            Passage(actor.species, *(int(t * self.fps) for t in actor.marks[[0, -1], 0]))
+            for actor in self.actors
+            if actor.species and actor.caught
+        ]
+        return sorted(passages, key=lambda passage: passage.first_frame)
+
+    def draw(self, index: int) -> tuple[Pixels, Detections]:
+        """A frame, and the boxes of the animals that are at least a quarter in view."""
+        time_s = index / self.fps
+        picture = self.backdrop.copy()
+        boxes, class_ids = [], []
+        for actor in self.actors:
+            times = actor.marks[:, 0]
+            if times[0] <= time_s <= times[-1]:
+                x, y, angle = (np.interp(time_s, times, row) for row in actor.marks[:, 1:].T)
+                whole = paste(picture, actor.sprite, (x, y), actor.length_px, angle)
+                seen = np.clip(whole, 0, self.size * 2)
+                if actor.species and area(seen) > area(whole) / 4:
+                    boxes.append(seen)
+                    class_ids.append(self.classes.index(actor.species))
+        labels = Detections(np.reshape(boxes, (-1, 4)), np.eye(len(self.classes))[class_ids])
+        return self._weather(picture, index), labels
+
+    def _weather(self, picture: Pixels, index: int) -> Pixels:
+        """Sun and shade as the boat rolls, sediment, and the engine's vibration."""
+        time_s = index / self.fps
+        roll = round(16 + 15 * np.sin(time_s * 1.1))
+        cloud = 1 + 0.25 * np.tanh(4 * np.sin(time_s / 5 + self.seed))
+        picture = relight(picture, cloud * (0.75 + 0.3 * self._patches[:, roll : roll + 96]))
+        for start_s, end_s in self.sediment_s:
+            if start_s < time_s < end_s:
+                thickness = 1.4 * np.sin(np.pi * (time_s - start_s) / (end_s - start_s))
+                billows = np.roll(self._patches, index, axis=0)
+                picture = veil(picture, min(thickness, 1) * (0.9 + 0.15 * billows), (150, 130, 95))
+        shake = np.random.default_rng([self.seed, index]).integers(0, 3, 2)
+        padded = cv2.copyMakeBorder(picture, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+        return padded[shake[0] :, shake[1] :][: self.size[1], : self.size[0]].copy()
+
+    @cached_property
+    def _patches(self) -> Floats:
+        return clouds(np.random.default_rng(self.seed), (128, 54), 4)

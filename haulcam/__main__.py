@@ -1,0 +1,5 @@
+"""Lets `python -m haulcam` stand for the `haulcam` command."""
+
+from haulcam.cli import main
+
+main()

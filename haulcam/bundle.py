@@ -1,0 +1,139 @@
+"""A model as one `.haulcam` zip: a manifest and the files that it lists. See docs/bundle.md."""
+
+import hashlib
+import io
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from haulcam.errors import HaulcamError
+from haulcam.files import write_atomically
+from haulcam.profiles import ProfileName
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+DETECTOR = "detector.tflite"
+MAX_BYTES = 128 * 2**20
+STARTERS = Path(__file__).with_name("starters")
+DEFAULT_MODEL = "crustaceans"
+
+Fraction = Annotated[float, Meta(gt=0, le=1)]
+Name = Annotated[str, Meta(min_length=1, max_length=64)]
+
+
+class Input(Struct, frozen=True):
+    """The detector takes RGB bytes of this size, the picture at top left and grey beyond it."""
+
+    width: Annotated[int, Meta(gt=0)]
+    height: Annotated[int, Meta(gt=0)]
+
+
+class Distances(Struct, frozen=True, tag="distances", tag_field="kind"):
+    """A grid of cells, each with class scores and its distances to the four sides of a box."""
+
+    boxes: str
+    """The output tensor that holds asinh(distance in cells): left, top, right, bottom."""
+    scores: str
+    """The output tensor that holds a probability for each class."""
+
+
+class Thresholds(Struct, frozen=True):
+    score: Fraction = 0.4
+    """The lowest score that counts as an animal."""
+    overlap: Fraction = 0.55
+    """Boxes with a higher IoU than this are one object."""
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    """Everything about a model but its weights."""
+
+    format: int = FORMAT
+    name: Name
+    arch: str
+    classes: Annotated[list[Name], Meta(min_length=1)]
+    profile: ProfileName = "table"
+    input: Input
+    decoding: Distances
+    thresholds: Thresholds = Thresholds()
+    scores: dict[str, float] = {}
+    credits: list[str] = []
+    checksums: dict[str, str] = {}
+
+
+class _Version(Struct):
+    format: int
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """A manifest and its files, checked against each other."""
+
+    manifest: Manifest
+    files: dict[str, bytes]
+
+    @classmethod
+    def pack(cls, manifest: Manifest, files: dict[str, bytes]) -> "Bundle":
+        """Join files to a manifest, filling in their checksums."""
+        checksums = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+        return cls(msgspec.structs.replace(manifest, checksums=checksums), files)
+
+    @property
+    def id(self) -> str:
+        """The name by which records know this model; it changes whenever the weights do."""
+        return f"{self.manifest.name}-{self.manifest.checksums[DETECTOR][:8]}"
+
+    def write(self, path: Path) -> None:
+        buffer = io.BytesIO()
+        manifest = msgspec.json.format(msgspec.json.encode(self.manifest))
+        with zipfile.ZipFile(buffer, "w") as archive:
+            for name, data in {MANIFEST: manifest, **self.files}.items():
+                archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+        write_atomically(path, buffer.getvalue())
+
+
+def locate(model: str | Path) -> Path:
+    """The file behind a bundle's path or a starter's name."""
+    starters = {path.stem: path for path in sorted(STARTERS.glob("*.haulcam"))}
+    path = starters.get(str(model), Path(model))
+    if not path.is_file():
+        raise HaulcamError(f"{model}: no such model file; the starters are {', '.join(starters)}")
+    return path.resolve()
+
+
+def load(model: str | Path) -> Bundle:
+    """Read and check a bundle, given its path or a starter's name."""
+    try:
+        with zipfile.ZipFile(locate(model)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+                raise HaulcamError(f"{model}: unpacks to more than {MAX_BYTES >> 20} MB")
+            text = _read(archive, MANIFEST)
+            version = msgspec.json.decode(text, type=_Version).format
+            if version > FORMAT:
+                raise HaulcamError(
+                    f"{model}: bundle format {version} is newer than this haulcam reads "
+                    f"({FORMAT}); update haulcam"
+                )
+            manifest = msgspec.json.decode(text, type=Manifest)
+            files = {name: _read(archive, name) for name in {DETECTOR, *manifest.checksums}}
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
+        raise HaulcamError(f"{model}: damaged, or not a haulcam bundle ({error})") from error
+    bundle = Bundle.pack(manifest, files)
+    if bundle.manifest.checksums != manifest.checksums:
+        raise HaulcamError(f"{model}: damaged bundle (a file does not match its checksum)")
+    return bundle
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> bytes:
+    if name not in archive.namelist():
+        raise ValueError(f"it has no {name}")
+    member = archive.getinfo(name)
+    # zipfile bounds what it inflates only for these two methods, and only for a sized read.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{name} is neither stored nor deflated")
+    with archive.open(member) as file:
+        return file.read(member.file_size)

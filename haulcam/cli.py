@@ -1,0 +1,98 @@
+"""The `haulcam` command. Each subcommand's module is imported only when it is called."""
+
+import importlib
+import logging
+import os
+import sys
+from typing import Any, NamedTuple
+
+import click
+
+from haulcam import __version__
+from haulcam.errors import HaulcamError
+
+
+class Entry(NamedTuple):
+    """Where a subcommand lives, and the extra that installs what it needs."""
+
+    target: str
+    summary: str
+    extra: str | None = None
+
+
+COMMANDS = {
+    "count": Entry("device.commands.count:count", "Count the animals in a video."),
+    "detect": Entry("device.commands.detect:detect", "Find animals in pictures."),
+    "evaluate": Entry(
+        "trainer.commands.evaluate:evaluate", "Score a model's boxes or counts.", "evaluate"
+    ),
+    "frames": Entry("device.commands.frames:frames", "Pull frames worth labelling from a video."),
+    "init": Entry("device.commands.unit:init", "Set up a unit's folder."),
+    "model": Entry("device.commands.model:model", "Inspect a model bundle."),
+    "report": Entry("device.commands.unit:report", "Show what a unit has counted."),
+    "run": Entry("device.commands.run:run", "Count into a unit's ledger: the daemon."),
+    "simulate": Entry("device.commands.simulate:simulate", "Draw a scene with known truth."),
+    "track": Entry("device.commands.track:track", "Join MOT detections into tracks."),
+    "train": Entry("trainer.commands.train:train", "Train an int8 model.", "train"),
+}
+
+
+class LazyGroup(click.Group):
+    """Loads commands by name, and turns expected faults into one line on standard error."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        ctx.meta["extra"] = COMMANDS[cmd_name].extra
+        module, name = COMMANDS[cmd_name].target.split(":")
+        command: click.Command = getattr(importlib.import_module(module), name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, COMMANDS[name].summary) for name in sorted(COMMANDS)])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except HaulcamError as error:
+            raise click.ClickException(str(error)) from error
+        except click.exceptions.NoArgsIsHelpError:
+            raise
+        except click.UsageError as error:
+            # Without its context, click prints the message alone and no usage text.
+            raise click.UsageError(error.format_message()) from error
+        except ModuleNotFoundError as error:
+            if not (extra := ctx.meta.get("extra")):
+                raise
+            raise click.ClickException(
+                f"this command needs {error.name}: "
+                f'in the haulcam checkout, run pip install ".[{extra}]"'
+            ) from error
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader has gone
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}") from error
+
+
+@click.group(cls=LazyGroup)
+@click.version_option(__version__, prog_name="haulcam")
+def cli() -> None:
+    """Count the catch on a small boat, offline."""
+
+
+def main() -> None:
+    """Run the command line."""
+    # Our matrices are tiny, and OpenBLAS's spare threads spin: CPU time is heat.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Failures are reported in our own words, once.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    logging.basicConfig(format="%(message)s", stream=sys.stderr)
+    for package in ("haulcam", "device", "sync", "fleet", "quantize", "trainer"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    cli(prog_name="haulcam")

@@ -1,0 +1,50 @@
+"""Making a bundle of a trained model, and refusing one that int8 has spoiled."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from device.detector import Detector
+from haulcam.arrays import Pixels
+from haulcam.bundle import DETECTOR, Bundle, Distances
+from haulcam.errors import HaulcamError
+from quantize.convert import tensor_names, to_int8
+from quantize.operations import check_operations
+
+MAX_LOSS_MAP50 = 5.0
+
+
+class Verdict(NamedTuple):
+    """How a detector did on validation pictures."""
+
+    map50: float
+    best_threshold: float
+
+
+def quantise(
+    model: Any,
+    reference: Detector,
+    pictures: Sequence[Pixels],
+    judge: Callable[[Detector], Verdict],
+) -> Bundle:
+    """Convert a Keras `model`, calibrating on training `pictures`.
+
+    `reference` is the same model as a float detector, and lends its manifest.
+    """
+    content = to_int8(model, pictures)
+    check_operations(content)
+    files = {DETECTOR: content}
+    manifest = replace(reference.manifest, decoding=Distances(**tensor_names(content)))
+    before, after = judge(reference), judge(Detector.from_bundle(Bundle.pack(manifest, files)))
+    if after.map50 < before.map50 - MAX_LOSS_MAP50:
+        raise HaulcamError(
+            f"int8 conversion lowers mAP50 from {before.map50:.1f} to {after.map50:.1f}, so no "
+            "model was written; run again with more --minutes to train on from the checkpoint"
+        )
+    manifest = replace(
+        manifest,
+        thresholds=replace(manifest.thresholds, score=after.best_threshold),
+        scores={"validation_mAP50_float": before.map50, "validation_mAP50_int8": after.map50},
+    )
+    return Bundle.pack(manifest, files)

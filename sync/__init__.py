@@ -1,0 +1,1 @@
+"""The ledger, and the way its records travel to shore."""

@@ -1,0 +1,1 @@
+"""From labelled pictures to a trained network, and scores for the result."""

@@ -1,0 +1,58 @@
+"""Labelled pictures, whatever files they came from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from haulcam.arrays import Floats, Ints
+from haulcam.errors import HaulcamError
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One picture and its objects."""
+
+    path: Path
+    xyxy: Floats
+    """(n, 4), in fractions of the upright picture's width and height."""
+    class_id: Ints
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Samples by split. A split that the files do not have is empty."""
+
+    classes: list[str]
+    train: list[Sample] = field(default_factory=list)
+    val: list[Sample] = field(default_factory=list)
+    test: list[Sample] = field(default_factory=list)
+
+    def relabelled(self, classes: list[str], names: Mapping[str, str] | None = None) -> "Dataset":
+        """The same pictures, numbered by `classes` after renaming by `names`.
+
+        Objects whose name is then not among `classes` become background.
+        """
+        renamed = [(names or {}).get(name, name) for name in self.classes]
+        table = np.array([classes.index(name) if name in classes else -1 for name in renamed])
+
+        def convert(samples: list[Sample]) -> list[Sample]:
+            ids = [table[sample.class_id] for sample in samples]
+            return [
+                replace(sample, xyxy=sample.xyxy[new >= 0], class_id=new[new >= 0])
+                for sample, new in zip(samples, ids, strict=True)
+            ]
+
+        return Dataset(classes, convert(self.train), convert(self.val), convert(self.test))
+
+
+def unify(datasets: Sequence[Dataset], names: Mapping[str, str]) -> list[Dataset]:
+    """Give several data sets one list of classes. An empty new name means background."""
+    known = [name for dataset in datasets for name in dataset.classes]
+    if unknown := set(names) - set(known):
+        raise HaulcamError(f"no data set has a class named {min(unknown)!r}")
+    classes = list(dict.fromkeys(filter(None, (names.get(name, name) for name in known))))
+    if not classes:
+        raise HaulcamError("the class map leaves no class to train")
+    return [dataset.relabelled(classes, names) for dataset in datasets]
