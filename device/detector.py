@@ -33,7 +33,7 @@ class Int8Network:
         if (
             boxes is None
             or scores is None
-            or self._input["dtype"] != np.uint8
+            or (self._input["dtype"], self._input["quantization"]) != (np.int8, (1, -128))
             or list(self._input["shape"]) != [1, manifest.input.height, manifest.input.width, 3]
             or list(scores["shape"][3:]) != [len(manifest.classes)]
             or list(boxes["shape"]) != [*scores["shape"][:3], 4]
@@ -42,7 +42,8 @@ class Int8Network:
         self._boxes, self._scores = boxes, scores
 
     def __call__(self, rgb: Pixels) -> tuple[Floats, Floats]:
-        self._interpreter.set_tensor(self._input["index"], rgb[None])
+        # Flipping the top bit subtracts 128, ten times faster than the model's own operation.
+        np.bitwise_xor(rgb, 128, out=self._interpreter.tensor(self._input["index"])()[0].view("u1"))
         self._interpreter.invoke()
         return self._read(self._boxes), self._read(self._scores)
 

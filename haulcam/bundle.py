@@ -96,10 +96,10 @@ class Bundle:
         write_atomically(path, buffer.getvalue())
 
 
-def locate(model: str | Path) -> Path:
-    """The file behind a bundle's path or a starter's name."""
+def locate(model: str | Path, base: Path = Path()) -> Path:
+    """The file behind a starter's name, or a bundle's path from `base`."""
     starters = {path.stem: path for path in sorted(STARTERS.glob("*.haulcam"))}
-    path = starters.get(str(model), Path(model))
+    path = starters.get(str(model), base / model)
     if not path.is_file():
         raise HaulcamError(f"{model}: no such model file; the starters are {', '.join(starters)}")
     return path.resolve()

@@ -35,7 +35,10 @@ def simulate(kind: str, out: Path, animals: int, pictures: int | None, seed: int
 
 
 def _write_video(scene: Scene, out: Path, truth: Path) -> None:
-    with VideoWriter(out, scene.size, scene.fps) as video, progress_bar(out.name, len(scene)) as bar:
+    with (
+        VideoWriter(out, scene.size, scene.fps) as video,
+        progress_bar(out.name, len(scene)) as bar,
+    ):
         for frame in scene:
             video.write(frame.pixels, frame.time_s)
             bar(frame.index)

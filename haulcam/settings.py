@@ -1,0 +1,95 @@
+"""A unit's `settings.toml`. Every key is optional; docs/settings.md describes each."""
+
+import difflib
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from haulcam.bundle import DEFAULT_MODEL
+from haulcam.errors import HaulcamError
+from haulcam.profiles import ProfileName
+
+FORMAT = 1
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Polygon = Annotated[list[tuple[Share, Share]], Meta(min_length=3, max_length=200)]
+"""Corners as fractions of the picture's width and height, from its top left."""
+Side = Literal["top", "bottom", "left", "right"]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    """A table of settings, in which a key that is not known is an error."""
+
+
+class Counting(Section, frozen=True):
+    """What is counted. Unset values come from the model's bundle."""
+
+    profile: ProfileName | None = None
+    min_score: Annotated[float, Meta(gt=0, lt=1)] | None = None
+    gate: bool = True
+    upstream: Side = "top"
+    upstream_band: Annotated[float, Meta(ge=0, le=0.5)] = 0.2
+    kept: Polygon | None = None
+    returned: Polygon | None = None
+    ignore: list[Polygon] = []
+
+
+class Settings(Section, frozen=True):
+    format: int = FORMAT
+    vessel: Annotated[str, Meta(max_length=80)] = ""
+    model: str = DEFAULT_MODEL
+    """A starter's name, or a bundle's path from the unit's folder."""
+    counting: Counting = Counting()
+
+
+def read_settings(path: Path) -> Settings:
+    """Read and check a settings file."""
+    try:
+        values = tomllib.loads(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise HaulcamError(f"{path}: not UTF-8 text; save it again as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise HaulcamError(f"{path}: not valid TOML: {error}") from error
+    return check_settings(values, str(path))
+
+
+def check_settings(values: dict[str, Any], origin: str) -> Settings:
+    """Turn parsed values into `Settings`; `origin` names where they came from in an error."""
+    version = values.get("format")
+    if isinstance(version, int) and version > FORMAT:
+        raise HaulcamError(f"{origin}: settings format {version} needs a newer haulcam")
+    try:
+        return msgspec.convert(values, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        raise HaulcamError(f"{origin}: {_explain(str(error))}") from error
+
+
+def _explain(message: str) -> str:
+    """Say one of msgspec's messages in terms of the file."""
+    fault, _, where = message.partition(" - at `$.")
+    where = where.rstrip("`")
+    known = _keys(msgspec.inspect.type_info(Settings))
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", fault, re.DOTALL):
+        key = f"{where}.{unknown[1]}".lstrip(".")
+        by_leaf = {name.rpartition(".")[2]: name for name in known}
+        close = difflib.get_close_matches(unknown[1].lower(), by_leaf, 1)
+        return f"unknown setting {key!r}" + (
+            f"; did you mean {by_leaf[close[0]]!r}?" if close else ""
+        )
+    kinds = getattr(known.get(where), "types", [known.get(where)])
+    if choices := [value for kind in kinds for value in getattr(kind, "values", ())]:
+        return f"{where} must be one of {', '.join(map(str, choices))}"
+    return f"{where}: {fault}" if where else fault
+
+
+def _keys(kind: msgspec.inspect.Type, prefix: str = "") -> dict[str, msgspec.inspect.Type]:
+    """The type of every setting, by its dotted name."""
+    keys = {}
+    for field in getattr(kind, "fields", ()):
+        keys[prefix + field.name] = field.type
+        keys |= _keys(field.type, f"{prefix}{field.name}.")
+    return keys

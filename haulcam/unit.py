@@ -1,0 +1,75 @@
+"""A unit's folder: its identity, its settings, and where everything else in it lives."""
+
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from haulcam import bundle
+from haulcam.errors import HaulcamError
+from haulcam.files import write_atomically
+from haulcam.settings import FORMAT, Settings, read_settings
+
+IDENTITY = "unit.json"
+SETTINGS = "settings.toml"
+FIRST_SETTINGS = f"""\
+# Settings of this haulcam unit. docs/settings.md lists every key.
+format = {FORMAT}
+# vessel = "Morning Star"
+# model = "crustaceans"
+
+[counting]
+# profile = "table"
+"""
+
+
+class Identity(msgspec.Struct, frozen=True):
+    id: Annotated[str, msgspec.Meta(pattern=r"\A[a-z0-9][a-z0-9-]{0,31}\Z")]
+    """Safe as a level of an MQTT topic, a user name and a file name."""
+    format: int = 1
+
+
+@dataclass(frozen=True)
+class Unit:
+    """An opened unit folder."""
+
+    folder: Path
+    id: str
+
+    @classmethod
+    def open(cls, folder: Path) -> "Unit":
+        path = folder / IDENTITY
+        if not path.is_file():
+            raise HaulcamError(f"{folder} is not a unit's folder; `haulcam init` makes one")
+        try:
+            return cls(folder, msgspec.json.decode(path.read_bytes(), type=Identity).id)
+        except ValueError as error:
+            raise HaulcamError(f"{path}: damaged ({error})") from error
+
+    @classmethod
+    def create(cls, folder: Path) -> "Unit":
+        """Open the folder, first adding whatever it lacks. Nothing in it is replaced."""
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (folder / SETTINGS).exists():
+            write_atomically(folder / SETTINGS, FIRST_SETTINGS.encode())
+        if not (folder / IDENTITY).exists():
+            identity = Identity(f"unit-{secrets.token_hex(4)}")
+            write_atomically(folder / IDENTITY, msgspec.json.encode(identity))
+        return cls.open(folder)
+
+    @property
+    def ledger_path(self) -> Path:
+        return self.folder / "ledger.db"
+
+    @property
+    def pictures_folder(self) -> Path:
+        return self.folder / "pictures"
+
+    def read_settings(self) -> Settings:
+        return read_settings(self.folder / SETTINGS)
+
+    def model_path(self) -> Path:
+        """The bundle that this unit counts with."""
+        return bundle.locate(self.read_settings().model, self.folder)
