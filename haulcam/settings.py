@@ -38,12 +38,31 @@ class Counting(Section, frozen=True):
     ignore: list[Polygon] = []
 
 
+class Hauls(Section, frozen=True):
+    """How long with no animal ends a haul, and a trip."""
+
+    gap_minutes: Annotated[float, Meta(ge=1, le=1440)] = 20
+    trip_gap_hours: Annotated[float, Meta(ge=1, le=240)] = 8
+
+
+class Sync(Section, frozen=True):
+    """Sending to shore."""
+
+    broker: str = ""
+    """Empty means the enrolment's broker, or without an enrolment one on this machine."""
+    interval_s: Annotated[float, Meta(ge=0, le=86400)] = 60
+    heartbeat_minutes: Annotated[float, Meta(ge=1, le=1440)] = 60
+    daily_bytes: Annotated[int, Meta(ge=50_000)] | None = None
+
+
 class Settings(Section, frozen=True):
     format: int = FORMAT
     vessel: Annotated[str, Meta(max_length=80)] = ""
     model: str = DEFAULT_MODEL
     """A starter's name, or a bundle's path from the unit's folder."""
     counting: Counting = Counting()
+    hauls: Hauls = Hauls()
+    sync: Sync = Sync()
 
 
 def read_settings(path: Path) -> Settings:
