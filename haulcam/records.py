@@ -1,0 +1,137 @@
+"""What a unit writes down and sends to shore.
+
+A record's body is kept as plain fields, so that a kind or a field which this version does not know
+is still stored and passed on. To add one, add an optional field or a member of `Body`.
+"""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from haulcam.clock import Stamp
+from haulcam.errors import HaulcamError
+
+MAX_BODY_BYTES = 3000
+MAX_TEXT = 400
+
+Fate = Literal["kept", "returned", "unknown"]
+Period = Literal["haul", "trip"]
+Fields = dict[str, Any]
+Name = Annotated[str, Meta(max_length=200, pattern=r"\A[^\x00]*\Z")]
+StreamId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
+Number = Annotated[int, Meta(ge=1, lt=2**31)]
+Seconds = Annotated[float, Meta(ge=0, le=1e9)]
+
+
+class _Body(Struct, frozen=True, omit_defaults=True, tag_field="kind", tag=str.lower, gc=False):
+    """The kind of a body is its class's name in lower case."""
+
+
+class Animal(_Body, frozen=True):
+    """One animal, counted once."""
+
+    species: Name
+    score: Annotated[float, Meta(ge=0, le=1)]
+    fate: Fate = "unknown"
+    model: Name = ""
+    """The model that saw it; empty for an animal added by hand."""
+    duration_s: Seconds = 0.0
+    """How long it was in view."""
+
+
+class Watch(_Body, frozen=True):
+    """A stretch of camera time that has just ended."""
+
+    observed_s: Seconds
+    blind_s: Seconds = 0.0
+    reason: Name = ""
+    """Why the camera was blind, such as "dark" or "obscured"."""
+
+
+class Alert(_Body, frozen=True):
+    """Something that a person should hear of at once."""
+
+    code: Name
+    text: str
+
+    def __post_init__(self) -> None:
+        # The text often quotes an error, and reporting a fault must not be one.
+        text = self.text[:MAX_TEXT].replace("\0", " ").encode(errors="replace").decode()
+        msgspec.structs.force_setattr(self, "text", text)
+
+
+class Correction(_Body, frozen=True):
+    """What the animal at (`stream`, `number`) really was. The highest revision stands."""
+
+    stream: StreamId
+    number: Number
+    revision: Number
+    species: Name
+    fate: Fate
+    struck: bool = False
+
+
+class Mark(_Body, frozen=True):
+    """The start or the end of a haul or a trip."""
+
+    period: Period
+    event: Literal["start", "end"]
+    by_hand: bool = False
+
+
+Body = Animal | Watch | Alert | Correction | Mark
+
+
+class Record(Struct, frozen=True, array_like=True, gc=False):
+    """A body with its identity, time and place. (`stream`, `number`) names it for ever."""
+
+    stream: str
+    number: int
+    stamp: Stamp
+    trip: str
+    haul: str
+    area: str
+    """Never finer than the skipper agreed to share. Like `trip` and `haul`, it may be empty."""
+    fields: Fields
+
+    @property
+    def id(self) -> str:
+        return f"{self.stream}-{self.number}"
+
+    @property
+    def kind(self) -> str:
+        kind = self.fields.get("kind")
+        return kind if isinstance(kind, str) else ""
+
+    @property
+    def body(self) -> Body | None:
+        """The typed body, or None where this version cannot read it."""
+        try:
+            body: Body = msgspec.convert(self.fields, Body)
+        except msgspec.ValidationError:
+            return None
+        return body
+
+
+def bodies_of(records: list[Record]) -> list[Body | None]:
+    """`Record.body` for many records, several times faster."""
+    try:
+        return list(msgspec.convert([record.fields for record in records], list[Body]))
+    except msgspec.ValidationError:
+        return [record.body for record in records]
+
+
+def fields_of(body: Body) -> Fields:
+    """A checked body as plain values. Digits past the third decimal are noise paid by the byte."""
+    fields = {
+        name: round(float(value), 3) if isinstance(value, float) else value
+        for name, value in msgspec.to_builtins(body, enc_hook=lambda scalar: scalar.item()).items()
+    }
+    try:
+        msgspec.convert(fields, Body)
+    except msgspec.ValidationError as error:
+        raise HaulcamError(f"cannot record this {fields['kind']}: {error}") from error
+    if len(msgspec.json.encode(fields)) > MAX_BODY_BYTES:
+        raise HaulcamError(f"cannot record this {fields['kind']}: over {MAX_BODY_BYTES} bytes")
+    return fields

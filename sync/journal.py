@@ -1,0 +1,112 @@
+"""The ledger within one transaction: adding records, and keeping what is derived from them."""
+
+import sqlite3
+from typing import Any
+
+import msgspec
+
+from haulcam.clock import Stamp
+from haulcam.records import Animal, Body, Correction, Period, Record, fields_of
+from sync.entries import Entry, from_line, to_line
+from sync.periods import Place
+from sync.summary import Summary, verdict
+
+
+class Journal:
+    """Call `flush` before the transaction commits."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.connection = connection
+        self._summaries: dict[str, Summary] = {}
+
+    def write(
+        self,
+        stream: str,
+        stamp: Stamp,
+        place: Place,
+        body: Body,
+        picture: str | None = None,
+        track: str | None = None,
+    ) -> Record:
+        """Add the next record of `stream`."""
+        row = self._one("SELECT last FROM streams WHERE name = ?", stream)
+        record = Record(stream, row[0] + 1 if row else 1, stamp, *place, fields_of(body))
+        serial = self.add(record, picture, track)
+        if record.kind == "alert":
+            self.connection.execute("INSERT INTO alerts_due VALUES (?)", (serial,))
+        return record
+
+    def add(self, record: Record, picture: str | None, track: str | None) -> int:
+        """Add a record that already has its number, and return its serial."""
+        (stream,) = self._one(
+            "INSERT INTO streams (name, last) VALUES (?, ?)"
+            " ON CONFLICT (name) DO UPDATE SET last = max(last, excluded.last) RETURNING id",
+            record.stream,
+            record.number,
+        )
+        (serial,) = self._one("SELECT coalesce(max(serial), 0) + 1 FROM records")
+        line = to_line(Entry(record, serial, picture, track))
+        self.connection.execute(
+            "INSERT INTO records VALUES (?, ?, ?, ?, ?)",
+            (serial, stream, record.number, record.kind, line),
+        )
+        body = record.body
+        for summary in self._summaries_of(record):
+            summary.add(record, body)
+        if isinstance(body, Correction):
+            self._correct(body)
+        return int(serial)
+
+    def find(self, stream: str, number: int) -> Record | None:
+        row = self._one(
+            "SELECT line FROM records JOIN streams ON streams.id = stream"
+            " WHERE name = ? AND number = ?",
+            stream,
+            number,
+        )
+        entry = from_line(row[0]) if row else None
+        return entry.record if entry else None
+
+    def correction(self, stream: str, number: int) -> Correction | None:
+        """The correction that stands for an animal."""
+        row = self._one(
+            "SELECT body FROM corrections WHERE stream = ? AND number = ?", stream, number
+        )
+        return msgspec.json.decode(row[0], type=Correction) if row else None
+
+    def flush(self) -> None:
+        self.connection.executemany(
+            "INSERT INTO summaries (id, period, revision, body) VALUES (?, ?, ?, ?)"
+            " ON CONFLICT (id) DO UPDATE SET revision = excluded.revision, body = excluded.body",
+            [
+                (summary.id, summary.period, summary.revision, msgspec.json.encode(summary))
+                for summary in self._summaries.values()
+            ],
+        )
+
+    def _correct(self, correction: Correction) -> None:
+        target = self.find(correction.stream, correction.number)
+        if not target or not isinstance(animal := target.body, Animal):
+            return  # lost to damage
+        before = verdict(self.correction(target.stream, target.number) or animal)
+        for summary in self._summaries_of(target):
+            summary.recount(before, verdict(correction))
+        self.connection.execute(
+            "REPLACE INTO corrections VALUES (?, ?, ?)",
+            (target.stream, target.number, msgspec.json.encode(correction)),
+        )
+
+    def _summaries_of(self, record: Record) -> list[Summary]:
+        periods: list[tuple[Period, str]] = [("trip", record.trip), ("haul", record.haul)]
+        for period, name in periods:
+            if name and name not in self._summaries:
+                row = self._one("SELECT body FROM summaries WHERE id = ?", name)
+                self._summaries[name] = (
+                    msgspec.json.decode(row[0], type=Summary)
+                    if row
+                    else Summary(period, name, record.trip)
+                )
+        return [self._summaries[name] for _, name in periods if name]
+
+    def _one(self, statement: str, *values: object) -> Any:
+        return self.connection.execute(statement, values).fetchone()

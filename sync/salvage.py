@@ -1,0 +1,148 @@
+"""Setting a damaged ledger aside, and building a new one from what can still be read."""
+
+import itertools
+import mmap
+import os
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from haulcam.clock import Stamp
+from haulcam.records import Alert, Number, StreamId
+from sync.database import DamagedLedgerError, Database
+from sync.entries import find_entries, from_line, to_line
+from sync.held import Held
+from sync.journal import Journal
+from sync.periods import Place
+
+
+def check(database: Database) -> None:
+    """Raise `DamagedLedgerError` unless the file's pages and tables are in order."""
+    if _draft(database.path).exists():
+        with database.alone():  # the power went just before the swap
+            _swap(database.path)
+    with database.transaction() as connection:
+        (finding,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+    if finding != "ok":
+        raise DamagedLedgerError(database.path, finding.splitlines()[-1])
+
+
+def salvage(database: Database, stream: str, now: Stamp) -> Alert:
+    """Replace the file. The alert that reports it is the first record of `stream`."""
+    path = database.path
+    with database.alone():
+        aside = _set_aside(path)
+        with closing(Database(aside.with_name("rebuilt.db"))) as rebuilt:
+            with rebuilt.transaction(write=True) as connection:
+                journal = Journal(connection)
+                _recover_records(journal, aside)
+                _recover_tables(connection, aside)
+                (saved,) = connection.execute("SELECT count(*) FROM records").fetchone()
+                (written,) = connection.execute("SELECT total(last) FROM streams").fetchone()
+                alert = Alert(
+                    "ledger-damaged",
+                    f"The ledger was damaged and has been rebuilt: {saved} records saved, "
+                    f"{int(written) - saved} known to be lost. The damaged file is in "
+                    f"{aside.parent.name}. Replace the SD card.",
+                )
+                journal.write(stream, now, Place("", "", ""), alert)
+                journal.flush()
+        rebuilt.path.replace(_draft(path))
+        _beside(rebuilt.path, ".lock").unlink()
+        _sync_folder(path.parent)
+        _swap(path)
+    return alert
+
+
+def _set_aside(path: Path) -> Path:
+    """Link the file and its log into a new folder: that needs no room, and removes nothing."""
+    folders = (path.with_name(f"damaged-{number}") for number in itertools.count(1))
+    folder = next(folder for folder in folders if not folder.exists())
+    folder.mkdir()
+    for file in (path, _beside(path, "-wal")):
+        if file.exists():
+            os.link(file, folder / file.name)
+    _sync_folder(folder)
+    return folder / path.name
+
+
+def _recover_records(journal: Journal, damaged: Path) -> None:
+    connection = journal.connection
+    connection.execute("CREATE TEMP TABLE found (id TEXT PRIMARY KEY, serial, track, line)")
+    for file in (damaged, _beside(damaged, "-wal")):
+        if file.exists() and file.stat().st_size:
+            with file.open("rb") as raw, mmap.mmap(raw.fileno(), 0, prot=mmap.PROT_READ) as content:
+                connection.executemany(
+                    "REPLACE INTO found VALUES (?, ?, ?, ?)",
+                    (
+                        (entry.record.id, entry.serial, entry.track, to_line(entry))
+                        for entry in find_entries(content)
+                    ),
+                )
+    # The log may hold a settlement that never committed, beside the one that did.
+    once = "SELECT line, max(serial) AS place FROM found GROUP BY coalesce(track, id)"
+    for line, _ in connection.execute(f"{once} ORDER BY place"):
+        if entry := from_line(line):
+            journal.add(entry.record, entry.picture, entry.track)
+    journal.flush()
+
+
+def _recover_tables(connection: sqlite3.Connection, damaged: Path) -> None:
+    """Carry over what the records do not say, as far as SQLite can still read it."""
+    connection.executemany(
+        "INSERT INTO streams (name, last) VALUES (?, ?)"
+        " ON CONFLICT (name) DO UPDATE SET last = max(last, excluded.last)",
+        _readable(damaged, "SELECT name, last FROM streams", tuple[StreamId, Number]),
+    )
+    connection.executemany(
+        "UPDATE summaries SET published = ? WHERE id = ?",
+        _readable(damaged, "SELECT published, id FROM summaries", tuple[Number, str]),
+    )
+    for (body,) in _readable(damaged, "SELECT body FROM held", tuple[bytes]):
+        with suppress(ValueError):
+            held = msgspec.json.decode(body, type=Held)
+            connection.execute(
+                "REPLACE INTO held SELECT ?, ?"
+                " WHERE NOT EXISTS (SELECT 1 FROM found WHERE track = ?)",
+                (held.key, body, held.track),
+            )
+
+
+def _readable(damaged: Path, query: str, shape: Any) -> list[Any]:
+    rows = []
+    with (
+        suppress(sqlite3.DatabaseError, UnicodeDecodeError),
+        closing(sqlite3.connect(f"{damaged.resolve().as_uri()}?mode=ro", uri=True)) as connection,
+    ):
+        connection.execute("PRAGMA writable_schema = ON")  # reads on in a file that is cut short
+        for row in connection.execute(query):
+            with suppress(msgspec.ValidationError):
+                rows.append(msgspec.convert(row, shape))
+    return rows
+
+
+def _swap(path: Path) -> None:
+    for suffix in ("-wal", "-shm"):
+        _beside(path, suffix).unlink(missing_ok=True)
+    _sync_folder(path.parent)  # the old log must never meet the new file
+    _draft(path).replace(path)
+    _sync_folder(path.parent)
+
+
+def _draft(path: Path) -> Path:
+    return _beside(path, ".new")
+
+
+def _beside(path: Path, suffix: str) -> Path:
+    return path.with_name(path.name + suffix)
+
+
+def _sync_folder(folder: Path) -> None:
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)

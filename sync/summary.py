@@ -1,0 +1,103 @@
+"""The totals of one haul or trip. Boat and shore add them up with the same code."""
+
+from msgspec import Struct
+
+from haulcam.clock import Stamp
+from haulcam.records import Animal, Body, Correction, Mark, Period, Record, Watch
+
+Verdict = tuple[str, str] | None
+"""The species and fate that an animal counts as, or None once it is struck."""
+
+
+def verdict(body: Animal | Correction) -> Verdict:
+    return None if isinstance(body, Correction) and body.struck else (body.species, body.fate)
+
+
+class Summary(Struct):
+    """Built record by record. The order in which the records come makes no difference."""
+
+    period: Period
+    id: str
+    trip: str
+    revision: int = 0
+    """The number of records that went into it."""
+    first: Stamp | None = None
+    last: Stamp | None = None
+    """Both are None until there is an animal or a mark made by hand."""
+    ended: bool = False
+    counts: dict[str, dict[str, int]] = {}
+    """By species, then by fate."""
+    observed_s: float = 0.0
+    blind_s: float = 0.0
+    areas: dict[str, int] = {}
+    models: list[str] = []
+    quiet: list[tuple[Stamp, float]] = []
+    """Observed stretches that began after `last`. They count only if more activity follows."""
+
+    def add(self, record: Record, body: Body | None) -> None:
+        """Take in a record. The effect of a correction is left to `recount`."""
+        self.revision += 1
+        if isinstance(body, Animal):
+            self._count(body.species, body.fate, 1)
+            if body.model and body.model not in self.models:
+                self.models = sorted([*self.models, body.model])
+            self._extend(record)
+        elif isinstance(body, Watch):
+            # Nobody can tell that hauling had stopped while the camera was blind.
+            self.blind_s += body.blind_s
+            began = record.stamp.earlier_by(body.observed_s + body.blind_s)
+            self.quiet.append((began, body.observed_s))
+            self._take_in_quiet()
+        elif isinstance(body, Mark):
+            self.ended |= body.event == "end" and body.period == self.period
+            if body.by_hand:
+                self._extend(record)
+
+    def recount(self, before: Verdict, after: Verdict) -> None:
+        """Move one animal from what it counted as to what it counts as now."""
+        if before:
+            self._count(*before, -1)
+        if after:
+            self._count(*after, 1)
+
+    @property
+    def area(self) -> str:
+        """Where most of the activity was."""
+        return max(sorted(self.areas), key=self.areas.__getitem__, default="")
+
+    def times(self) -> tuple[int, int, bool] | None:
+        """The wall times of the start and the end, and whether they can be trusted."""
+        first, last = self.first, self.last
+        if first is None or last is None:
+            return None
+        if first.boot != last.boot:
+            return first.wall_ms, last.wall_ms, first.trusted and last.trusted
+        # The wall clock may have been stepped in between, so only one reading of it is used.
+        span_ms = last.lead_ms(first)
+        if first.trusted:
+            return first.wall_ms, first.wall_ms + span_ms, True
+        return max(last.wall_ms - span_ms, 0), last.wall_ms, last.trusted
+
+    def _count(self, species: str, fate: str, change: int) -> None:
+        fates = self.counts.setdefault(species, {})
+        fates[fate] = fates.get(fate, 0) + change
+        if not fates[fate]:
+            del fates[fate]
+            if not fates:
+                del self.counts[species]
+
+    def _extend(self, record: Record) -> None:
+        stamp = record.stamp
+        if record.area:
+            self.areas[record.area] = self.areas.get(record.area, 0) + 1
+        if self.first is None or stamp.lead_ms(self.first) < 0:
+            self.first = stamp
+        if self.last is None or stamp.lead_ms(self.last) > 0:
+            self.last = stamp
+            if self.quiet:
+                self._take_in_quiet()
+
+    def _take_in_quiet(self) -> None:
+        if last := self.last:
+            self.observed_s += sum(span for began, span in self.quiet if began.lead_ms(last) <= 0)
+            self.quiet = [stretch for stretch in self.quiet if stretch[0].lead_ms(last) > 0]
