@@ -13,6 +13,7 @@ from haulcam.profiles import PROFILE_NAMES
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 PATH = click.Path(path_type=Path)
+SCORE = click.FloatRange(0, 1)
 PROFILE = click.Choice(PROFILE_NAMES, case_sensitive=False)
 
 json_option: Decorator = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")

@@ -1,6 +1,8 @@
 """A unit's folder: its identity, its settings, and where everything else in it lives."""
 
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -66,6 +68,20 @@ class Unit:
     @property
     def pictures_folder(self) -> Path:
         return self.folder / "pictures"
+
+    @contextmanager
+    def sole_counter(self) -> Iterator[None]:
+        """Refuse a second counter, which would settle the first one's tracks and double them."""
+        import fcntl  # a unit runs Linux; the laptops that import this module may not
+
+        with (self.folder / IDENTITY).open("rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise HaulcamError(
+                    f"another haulcam is already counting in {self.folder}"
+                ) from None
+            yield
 
     def read_settings(self) -> Settings:
         return read_settings(self.folder / SETTINGS)

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+EXTRAS := train dev
+INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements/pins.txt --editable
+
+.PHONY: install demo test lint pins
+
+install: .venv/.everything
+
+demo: .venv/.demo
+	$(BIN)/python -m demo
+
+test: .venv/.everything
+	$(BIN)/python -m pytest
+
+lint: .venv/.everything
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Run after changing a dependency in pyproject.toml.
+pins: .venv/.everything
+	$(BIN)/uv pip compile pyproject.toml $(addprefix --extra=,$(EXTRAS)) \
+		--universal --python-version 3.11 --no-header --no-annotate --quiet -o requirements/pins.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.demo: pyproject.toml requirements/pins.txt | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+.venv/.everything: pyproject.toml requirements/pins.txt | $(BIN)/python
+	$(INSTALL) ".[$$(echo $(EXTRAS) | tr ' ' ,)]"
+	touch $@ .venv/.demo

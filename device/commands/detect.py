@@ -1,0 +1,54 @@
+"""`haulcam detect`."""
+
+from pathlib import Path
+
+import click
+
+from device.commands.options import model_option
+from device.detector import Detector
+from device.frame import RgbFrame
+from device.pictures import find_pictures, read_picture
+from haulcam import bundle
+from haulcam.errors import HaulcamError
+from haulcam.options import PATH, SCORE, json_option, print_json
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=PATH)
+@model_option
+@click.option("--min-score", type=SCORE, help="Default: the model's threshold.")
+@json_option
+def detect(paths: tuple[Path, ...], model: str, min_score: float | None, as_json: bool) -> None:
+    """Find animals in pictures, or in every picture below a folder.
+
+    A picture that cannot be read is reported and passed over, and the exit status is 1.
+    """
+    pictures = [picture for path in paths for picture in _pictures(path)]
+    detector = Detector.from_bundle(bundle.load(model))
+    failed = False
+    for picture in pictures:
+        try:
+            found = detector.detect(RgbFrame(read_picture(picture)), min_score)
+        except (HaulcamError, OSError) as error:
+            click.echo(f"Error: {error}", err=True)
+            failed = True
+            continue
+        names = [detector.manifest.classes[number] for number in found.class_id]
+        rows = list(zip(names, found.score.tolist(), found.xyxy.round(1).tolist(), strict=True))
+        shown = click.format_filename(picture)
+        if as_json:
+            boxes = [{"class": name, "score": round(s, 4), "box": box} for name, s, box in rows]
+            print_json({"image": shown, "detections": boxes})
+        else:
+            summary = ", ".join(f"{name} {score:.2f}" for name, score, _ in rows)
+            click.echo(f"{shown}: {summary or 'nothing'}")
+    if failed:
+        raise SystemExit(1)
+
+
+def _pictures(path: Path) -> list[Path]:
+    if not path.exists():
+        raise HaulcamError(f"{path}: no such file or folder")
+    if pictures := find_pictures(path) if path.is_dir() else [path]:
+        return pictures
+    raise HaulcamError(f"{path}: no pictures in this folder")

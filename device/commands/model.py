@@ -1,0 +1,44 @@
+"""`haulcam model`."""
+
+from pathlib import Path
+
+import click
+import msgspec
+
+from haulcam import bundle
+from haulcam.errors import HaulcamError
+from haulcam.options import PATH, json_option, print_json
+from haulcam.unit import Unit
+
+
+@click.group()
+def model() -> None:
+    """Inspect a model bundle."""
+
+
+@model.command()
+@click.argument("name", metavar="[MODEL]", required=False)
+@click.option("--data", type=PATH, metavar="DIR", help="Show this unit's active model.")
+@json_option
+def show(name: str | None, data: Path | None, as_json: bool) -> None:
+    """Show the manifest of MODEL, a bundle or a starter's name."""
+    if name and data:
+        raise HaulcamError("give a model or --data, not both")
+    path = Unit.open(data).model_path() if data else bundle.locate(name or bundle.DEFAULT_MODEL)
+    loaded = bundle.load(path)
+    manifest = loaded.manifest
+    if as_json:
+        print_json({**msgspec.to_builtins(manifest), "id": loaded.id, "path": str(path)})
+        return
+    lines = [
+        ("model", loaded.id),
+        ("path", path),
+        ("classes", ", ".join(manifest.classes)),
+        ("profile", manifest.profile),
+        ("input", f"{manifest.input.width}x{manifest.input.height}"),
+        ("threshold", manifest.thresholds.score),
+        *manifest.scores.items(),
+        *(("credit", credit) for credit in manifest.credits),
+    ]
+    for key, value in lines:
+        click.echo(f"{key}: {value}")

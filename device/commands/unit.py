@@ -1,0 +1,36 @@
+"""`haulcam init` and `haulcam report`."""
+
+from pathlib import Path
+
+import click
+
+from haulcam.options import data_option, json_option, print_json
+from haulcam.unit import Unit
+from sync.ledger import Ledger
+
+
+@click.command()
+@data_option
+def init(data: Path) -> None:
+    """Set up a unit's folder. What is already in it stays as it is."""
+    unit = Unit.create(data)
+    Ledger(unit.ledger_path).close()
+    click.echo(f"{unit.id} is ready in {data}")
+
+
+@click.command()
+@data_option
+@json_option
+def report(data: Path, as_json: bool) -> None:
+    """Show what a unit has counted, in all and for each haul."""
+    unit = Unit.open(data)
+    with Ledger(unit.ledger_path) as ledger:
+        counts, hauls, unsettled = ledger.counts(), ledger.summaries("haul"), len(ledger.held())
+    if as_json:
+        print_json({"counts": counts, "unit": unit.id, "unsettled": unsettled, "hauls": hauls})
+        return
+    click.echo(f"{unit.id}: {sum(counts.values())} animals in {len(hauls)} hauls")
+    for name, number in counts.items():
+        click.echo(f"{name}: {number}")
+    if unsettled:
+        click.echo(f"{unsettled} more in view, counted when they leave or at the next start")

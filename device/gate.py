@@ -1,0 +1,57 @@
+"""The motion gate: has anything changed since the detector last looked?
+
+Comparing with that frame, and not with a running background, means that there is nothing to
+recalibrate, and that the slowest creep adds up until it is noticed.
+"""
+
+from math import exp
+
+import cv2
+import numpy as np
+
+from haulcam.arrays import Pixels
+
+TOLERANCE = 9
+"""Steps of detail that count as no change."""
+MIN_CELLS = 3
+"""Changed cells within a 3 by 3 window that make an object, and not a raindrop or noise."""
+MAX_SLACK = 36
+"""Restless cells get at most this much more tolerance, so an animal still shows in them."""
+SLACK_MEMORY_S = 30.0
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+class Gate:
+    """Holds, for each cell of the thumbnail, the range of values that is no news."""
+
+    def __init__(self, watched: Pixels) -> None:
+        self._unwatched = ~watched
+        self._slack = np.zeros(watched.shape, np.float32)
+        self._low, self._high = watched, self._unwatched  # an empty range: the first frame is news
+        self._time_s: float | None = None
+
+    def changed(self, detail: Pixels) -> bool:
+        same = cv2.inRange(detail, self._low, self._high)
+        if same.size - cv2.countNonZero(same) < MIN_CELLS:
+            return False
+        crowd = cv2.boxFilter(~same & 1, -1, (3, 3), normalize=False,
+                              borderType=cv2.BORDER_CONSTANT)  # fmt: skip
+        return bool(crowd.max() >= MIN_CELLS)
+
+    def remember(self, detail: Pixels, time_s: float, empty: bool) -> None:
+        """Take the frame that the detector has just seen as the reference.
+
+        If it was `empty`, whatever changed was no animal: weed, ripples, or the edge of a
+        shadow as the boat rolls. Those cells learn to tolerate more.
+        """
+        if self._time_s is not None:
+            self._slack *= exp((self._time_s - time_s) / SLACK_MEMORY_S)
+            if empty:
+                excess = cv2.subtract(self._low, detail) | cv2.subtract(detail, self._high)
+                excess = cv2.dilate(np.minimum(excess, 1), _NEIGHBOURS)
+                self._slack = np.minimum(self._slack + 2 * excess, MAX_SLACK)
+        self._time_s = time_s
+        margin = (TOLERANCE + self._slack).astype(np.uint8) | self._unwatched
+        # Any neighbour's value is allowed too, which absorbs vibration of up to a cell.
+        self._low = cv2.subtract(cv2.erode(detail, _NEIGHBOURS), margin)
+        self._high = cv2.add(cv2.dilate(detail, _NEIGHBOURS), margin)

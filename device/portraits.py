@@ -1,0 +1,67 @@
+"""Keeping each animal's sharpest, most complete picture."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from device.frame import Frame
+from device.pictures import encode_jpeg, fitted, resize, size_of
+from device.sharpness import sharpness
+from device.track import EDGE, Sighting, Track
+from haulcam.arrays import Pixels, Size
+
+MARGIN = 0.12
+"""Context round the box, as a share of its size."""
+LONGEST_SIDE = 640
+CUT_OFF = 0.4
+"""What a picture's quality is multiplied by for each side at which the animal is cut off."""
+BETTER = 1.1
+"""A picture must be this much better to be worth converting to colour."""
+
+
+class Portrait(NamedTuple):
+    quality: float
+    jpeg: bytes
+
+
+class Portraits:
+    """The best picture so far of each confirmed track."""
+
+    def __init__(self) -> None:
+        self._best: dict[int, Portrait] = {}
+
+    def consider(self, frame: Frame, tracks: Iterable[Track]) -> None:
+        """Weigh `frame` for each of `tracks`, which are in view in it."""
+        grey = cache(lambda: frame.grey(fitted(frame.size, (480, 480))))
+        rgb = cache(lambda: frame.rgb(min(frame.size, fitted(frame.size, (1920, 1920)))))
+        for track in tracks:
+            seen = track.last
+            crisp = sharpness(_crop(grey(), seen, frame.size, 0)) + 1
+            quality = _completeness(seen, frame.size) * crisp
+            best = self._best.get(track.number)
+            if best is None or quality > BETTER * best.quality:
+                crop = _crop(rgb(), seen, frame.size, MARGIN)
+                size = min(size_of(crop), fitted(size_of(crop), (LONGEST_SIDE, LONGEST_SIDE)))
+                self._best[track.number] = Portrait(quality, encode_jpeg(resize(crop, size)))
+
+    def jpeg(self, track: int) -> bytes | None:
+        return self._best[track].jpeg if track in self._best else None
+
+    def forget(self, track: int) -> None:
+        self._best.pop(track, None)
+
+
+def _completeness(seen: Sighting, size: Size) -> float:
+    """Large, confident and clear of the edges: a hand over the animal lowers the first two."""
+    left, top, right, bottom = np.divide(seen.xyxy, size * 2)
+    cut_sides = sum(room < EDGE / 2 for room in (left, top, 1 - right, 1 - bottom))
+    return float(seen.width * seen.height * seen.score**2 * CUT_OFF**cut_sides)
+
+
+def _crop(pixels: Pixels, seen: Sighting, size: Size, margin: float) -> Pixels:
+    grow = np.multiply((-seen.width, -seen.height, seen.width, seen.height), margin)
+    corners = np.clip((seen.xyxy + grow) / (size * 2), 0, 0.999) * (size_of(pixels) * 2)
+    left, top, right, bottom = corners.astype(int)
+    return pixels[top : bottom + 1, left : right + 1]

@@ -1,0 +1,76 @@
+"""Telling, when the detector loses an animal on a table, whether it is covered or gone.
+
+Time alone cannot: a hand may lie on one crab for longer than it takes to lay down the next.
+So the animal's place is compared with how it looked with the animal, and without.
+"""
+
+from collections.abc import Sequence
+from math import ceil
+
+import cv2
+import numpy as np
+
+from device.track import Track
+from haulcam.arrays import Pixels, Size
+
+Window = tuple[slice, slice]
+
+NOISE = 2.5
+"""The mean difference of detail between two glances at the same thing."""
+GONE_S = 0.2
+"""Patience when the animal's place is bare and nothing else is in view."""
+MOVED_S = 0.6
+"""Patience when its place is bare, but it might be in a hand elsewhere in the picture."""
+
+
+class Presence:
+    """Remembers the bare table, and how each animal looked when it was last detected."""
+
+    def __init__(self, size: Size) -> None:
+        self._size = size
+        self._bare: Pixels | None = None
+        self._previous: Pixels | None = None
+        self._looks: dict[int, Pixels] = {}
+
+    def review(self, tracks: Sequence[Track], detail: Pixels, frame: int, time_s: float) -> None:
+        """After a run of the detector, lengthen or shorten the life of the tracks it missed."""
+        if self._bare is None or self._previous is None:
+            self._bare, self._previous = detail.copy(), detail
+        self._looks = {
+            track.number: self._looks.get(track.number, detail) if track.misses else detail
+            for track in tracks
+        }
+        free = np.full(detail.shape, 255, np.uint8)
+        for track in tracks:
+            if not track.misses:
+                free[self._window(track, detail)] = 0
+        strange = cv2.countNonZero(
+            free & cv2.inRange(cv2.absdiff(detail, self._bare), (20,), (255,))
+        )
+        for track in tracks:
+            window = self._window(track, detail)
+            free[window] = 0
+            if not track.misses:
+                continue
+            now, then, bare = detail[window], self._looks[track.number][window], self._bare[window]
+            contrast = _difference(then, bare)
+            if contrast > 2 * NOISE and _difference(now, bare) < 0.45 * contrast:
+                patience_s = GONE_S if strange < 0.1 * now.size else MOVED_S
+                track.patience_s = min(track.patience_s, patience_s)
+            elif track.confirmed and _difference(now, then) < max(NOISE, 0.25 * contrast):
+                track.vx = track.vy = 0.0
+                track.x, track.y = track.last.x, track.last.y
+                track.stay(frame, time_s)
+        if _difference(detail, self._previous) < NOISE:  # nothing is passing through
+            cv2.copyTo(detail, free, self._bare)
+        self._previous = detail
+
+    def _window(self, track: Track, detail: Pixels) -> Window:
+        scale = detail.shape[1] / self._size[0]
+        left, top, right, bottom = (value * scale for value in track.last.xyxy)
+        top, left = min(top, detail.shape[0] - 1), min(left, detail.shape[1] - 1)
+        return slice(int(top), ceil(bottom)), slice(int(left), ceil(right))
+
+
+def _difference(a: Pixels, b: Pixels) -> float:
+    return cv2.norm(a, b, cv2.NORM_L1) / a.size

@@ -1,0 +1,173 @@
+"""Writing what the pipeline finds into a unit's ledger, so that a power cut loses nothing."""
+
+import logging
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import inf
+
+import msgspec
+
+from device.carryover import Box, Carryover, overlap
+from device.frame import Frame
+from device.pipeline import Event, Passage, Pipeline
+from device.portraits import Portraits
+from device.track import Track
+from device.visibility import Stretch
+from haulcam.arrays import Size
+from haulcam.files import write_atomically
+from haulcam.records import Alert, Animal, Watch
+from haulcam.unit import Unit
+from sync.ledger import Ledger
+
+log = logging.getLogger(__name__)
+
+WATCH_EVERY_S = 300.0
+RESAVE_S = 0.5
+"""A track whose class, fate or place keeps changing is saved at most this often."""
+CARRYOVER_S = 2.0
+"""A track that begins this soon after the first frame may be an animal from before a restart."""
+CARRYOVER_WAIT_S = 10.0
+MAX_UNCOUNTED = 25
+
+
+@dataclass
+class _Saved:
+    """What the disk knows of a live, confirmed track."""
+
+    key: str
+    carried: bool
+    """It was counted before a restart."""
+    verdict: tuple[object, ...] = (False,)
+    box: Box = (0, 0, 0, 0)
+    time_s: float = -inf
+    jpeg: bytes | None = None
+
+
+class Recorder:
+    """Saves a track as soon as it would count, and settles it once: at its end or the next start."""
+
+    def __init__(self, unit: Unit, ledger: Ledger, pipeline: Pipeline, model_id: str) -> None:
+        self.pipeline = pipeline
+        self._unit, self._ledger, self._model_id = unit, ledger, model_id
+        self._portraits = Portraits()
+        self._saved: dict[int, _Saved] = {}
+        self._uncounted = 0
+        self._carryover = Carryover(unit.folder / "in-view.json")
+        left = ledger.held()
+        boxes = {held.key: msgspec.json.decode(held.note, type=Box) for held in left if held.note}
+        self._carryover.update(boxes)
+        for held in left:
+            ledger.settle(held.key, held.animal)
+        self._start_stream()
+
+    def step(self, frame: Frame) -> None:
+        """Take the next frame."""
+        pipeline, time_s = self.pipeline, frame.time_s
+        if self._first_s is None:
+            self._first_s = time_s
+        self._record(pipeline.step(frame))
+        if seen := [t for t in pipeline.tracks if t.confirmed and t.last_frame == frame.index]:
+            self._portraits.consider(frame, seen)
+            for track in seen:
+                self._save(track, frame)
+        if self._unclaimed and time_s - self._first_s > CARRYOVER_WAIT_S:
+            self._carryover.update(removed=self._unclaimed)
+            self._unclaimed = set()
+        if time_s - pipeline.visibility.since_s >= WATCH_EVERY_S:
+            self._record([pipeline.visibility.cut(time_s)])
+
+    def finish(self) -> None:
+        """Settle every track: at a stop, or when the source breaks off. Frames may follow."""
+        lying = [
+            self._saved[track.number]
+            for track in self.pipeline.tracks
+            if track.number in self._saved and self.pipeline.profile == "table"
+        ]
+        self._carryover.update({saved.key: saved.box for saved in lying})
+        self._record(self.pipeline.finish(), still_in_view={saved.key for saved in lying})
+        self._start_stream()
+
+    def _start_stream(self) -> None:
+        self._stream = secrets.token_hex(6)
+        self._first_s: float | None = None
+        self._unclaimed = set(self._carryover.boxes)
+
+    def _save(self, track: Track, frame: Frame) -> None:
+        box = _fractions(track, frame.size)
+        if track.number not in self._saved:
+            early = track.first_s - (self._first_s or 0) < CARRYOVER_S
+            earlier = self._carryover.nearest(box, self._unclaimed) if early else None
+            self._unclaimed -= {earlier}
+            key = earlier or f"{self._stream}/{track.number}"
+            self._saved[track.number] = _Saved(key, carried=bool(earlier))
+        saved, passage = self._saved[track.number], self.pipeline.judge(track)
+        verdict = (True, passage.species, passage.fate) if passage.counted else (False,)
+        on_table = self.pipeline.profile == "table"
+        moved = on_table and overlap(box, saved.box) < 0.6
+        if verdict == saved.verdict and not moved:
+            return
+        # Whether it counts at all must always be on the disk; the details can wait a moment.
+        if verdict[0] == saved.verdict[0] and frame.time_s - saved.time_s < RESAVE_S:
+            return
+        saved.verdict, saved.box, saved.time_s = verdict, box, frame.time_s
+        if saved.carried:
+            self._carryover.update({saved.key: box})
+        elif passage.counted:
+            note = msgspec.json.encode(box) if on_table else b""
+            self._ledger.hold(saved.key, self._animal(passage), self._picture(track.number), note)
+        else:
+            self._ledger.settle(saved.key, None)
+
+    def _record(self, events: Iterable[Event], still_in_view: Iterable[str] = ()) -> None:
+        for event in events:
+            if isinstance(event, Stretch):
+                self._watch(event)
+                continue
+            saved = self._saved[event.track]
+            if saved.carried:
+                self._carryover.update(removed={saved.key}.difference(still_in_view))
+            elif event.counted:
+                self._ledger.settle(saved.key, self._animal(event), self._picture(event.track))
+                log.info("Counted: %s (%.2f)", event.species, event.score)
+            elif saved.time_s > -inf:  # it was held once
+                self._ledger.settle(saved.key, None)
+                (self._unit.pictures_folder / f"{saved.key}.jpg").unlink(missing_ok=True)
+            del self._saved[event.track]
+            self._portraits.forget(event.track)
+            self._uncounted = 0 if event.counted else self._uncounted + 1
+            if self._uncounted == MAX_UNCOUNTED:
+                text = (
+                    f"{MAX_UNCOUNTED} animals in a row were seen but not counted. Check the "
+                    "profile, the upstream side and where the camera points."
+                )
+                log.warning(text)
+                self._ledger.append(Alert("nothing-counted", text))
+
+    def _watch(self, stretch: Stretch) -> None:
+        if length_s := stretch.end_s - stretch.start_s:
+            blind = stretch.blindness
+            self._ledger.append(Watch(0.0, length_s, blind) if blind else Watch(length_s))
+
+    def _animal(self, passage: Passage) -> Animal:
+        duration_s = passage.last_s - passage.first_s
+        return Animal(passage.species, passage.score, passage.fate, self._model_id, duration_s)
+
+    def _picture(self, track: int) -> str | None:
+        """Write a track's best picture, and give its name. A count never waits on a picture."""
+        saved, jpeg = self._saved[track], self._portraits.jpeg(track)
+        name = f"{saved.key}.jpg"
+        if jpeg and jpeg is not saved.jpeg:
+            path = self._unit.pictures_folder / name
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(path, jpeg)
+                saved.jpeg = jpeg
+            except OSError as error:
+                log.warning("Cannot keep a picture: %s", error)
+        return name if saved.jpeg else None
+
+
+def _fractions(track: Track, size: Size) -> Box:
+    left, top, right, bottom = track.last.xyxy
+    return left / size[0], top / size[1], right / size[0], bottom / size[1]

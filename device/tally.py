@@ -1,0 +1,65 @@
+"""Counting a whole video, with no ledger."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from device.drawing import annotate
+from device.pipeline import Event, Finder, Passage, Pipeline
+from device.video import Video
+from device.video_writer import VideoWriter
+from device.visibility import Stretch
+from haulcam.progress import progress_bar
+from haulcam.settings import Counting
+
+
+@dataclass
+class Tally:
+    """What a stream of events adds up to."""
+
+    counts: dict[str, int]
+    animals: list[Passage] = field(default_factory=list)
+    uncounted: int = 0
+    """Confirmed tracks that the counting rule turned down."""
+    blind: list[Stretch] = field(default_factory=list)
+    frames: int = 0
+    frames_detected: int = 0
+    fault: str | None = None
+
+    def add(self, events: Iterable[Event]) -> None:
+        for event in events:
+            if isinstance(event, Stretch):
+                self.blind += [event] if event.blindness else []
+            elif event.counted:
+                self.animals.append(event)
+                self.counts[event.species] += 1
+            else:
+                self.uncounted += 1
+
+
+def count_video(
+    path: Path, detector: Finder, counting: Counting, annotated: Path | None = None
+) -> Tally:
+    """Count as far as the video can be read, optionally writing it again with boxes drawn."""
+    classes = detector.manifest.classes
+    pipeline = Pipeline(detector, counting)
+    tally = Tally(dict.fromkeys(classes, 0))
+    with ExitStack() as stack:
+        video = stack.enter_context(Video(path, 0 if annotated else pipeline.max_gap_s))
+        show = stack.enter_context(progress_bar(path.name, video.expected_frames))
+        writer = None
+        for frame in video:
+            tally.add(pipeline.step(frame))
+            show(frame.index)
+            if annotated:
+                writer = writer or stack.enter_context(
+                    VideoWriter(annotated, frame.size, video.fps)
+                )
+                drawn = annotate(frame.rgb(frame.size), pipeline.tracks, classes, tally.counts)
+                writer.write(drawn, frame.time_s)
+    tally.add(pipeline.finish())
+    tally.animals.sort(key=lambda animal: animal.first_frame)
+    tally.frames, tally.frames_detected = video.frames, pipeline.frames_detected
+    tally.fault = video.fault
+    return tally

@@ -1,0 +1,74 @@
+"""Noticing when the camera cannot see: a count of zero then means nothing."""
+
+from dataclasses import dataclass
+from math import exp
+from typing import Literal
+
+import cv2
+
+from device.glance import Glance
+
+Blindness = Literal["dark", "obscured"]
+
+CHECK_EVERY_S = 0.25
+HOLD_S = 1.0
+"""A change of visibility must last this long, so that a passing hand is not one."""
+DARK = 26
+"""Mean brightness. Black is 16 in most video."""
+FEATURELESS = 0.4
+"""Spread of detail below which even an unknown scene must be covered."""
+FADED = 0.4
+"""The share of the scene's usual detail below which it is obscured."""
+MEMORY_S = 120.0
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A run of frames with one kind of visibility."""
+
+    start_s: float
+    end_s: float
+    blindness: Blindness | None
+
+
+class Visibility:
+    """Compares each moment's brightness and detail with what this scene usually has."""
+
+    def __init__(self, time_s: float) -> None:
+        self.blindness: Blindness | None = None
+        self.doubtful = False
+        """Whether the latest check saw poorly, however briefly."""
+        self.since_s = self._agreed_s = time_s
+        self._checked_s = time_s - CHECK_EVERY_S
+        self._usual = 0.0
+
+    def update(self, glance: Glance, time_s: float, empty: bool) -> Stretch | None:
+        """Look at a frame; return the stretch that has just ended, if one has."""
+        step_s = time_s - self._checked_s
+        if step_s < CHECK_EVERY_S:
+            return None
+        self._checked_s = time_s
+        detail = float(cv2.meanStdDev(glance.detail)[1].item())
+        now: Blindness | None = None
+        if cv2.mean(glance.grey)[0] < DARK:
+            now = "dark"
+        elif detail < max(FEATURELESS, FADED * self._usual):
+            now = "obscured"
+        elif empty:
+            # Slow both ways: neither an arm in view nor creeping mist becomes the usual.
+            memory_s = MEMORY_S if detail > self._usual else 30 * MEMORY_S
+            self._usual = detail + ((self._usual or detail) - detail) * exp(-step_s / memory_s)
+        self.doubtful = now is not None
+        if now == self.blindness:
+            self._agreed_s = time_s
+        elif time_s - self._agreed_s > HOLD_S:
+            ended = self.cut(self._agreed_s)
+            self.blindness, self._agreed_s = now, time_s
+            return ended
+        return None
+
+    def cut(self, time_s: float) -> Stretch:
+        """End the current stretch here, and start another like it."""
+        ended = Stretch(self.since_s, max(time_s, self.since_s), self.blindness)
+        self.since_s = ended.end_s
+        return ended
