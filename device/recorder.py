@@ -45,7 +45,7 @@ class _Saved:
 
 
 class Recorder:
-    """Saves a track as soon as it would count, and settles it once: at its end or the next start."""
+    """Saves a track once it would count, and settles it once: at its end or the next start."""
 
     def __init__(self, unit: Unit, ledger: Ledger, pipeline: Pipeline, model_id: str) -> None:
         self.pipeline = pipeline

@@ -12,6 +12,8 @@ from haulcam.arrays import Size
 
 RESTING_SPEED = 0.5
 """Lengths a second."""
+OUTLINE_S = 5.0
+"""A box that stays smaller for this long is the animal's new shape."""
 EDGE = 0.02
 """A box within this share of the picture from a side is cut off by it."""
 
@@ -52,6 +54,8 @@ class Track:
         self.number = number
         self.first, self.first_frame, self.first_s = seen, frame, time_s
         self.last, self.last_frame, self.last_s = seen, frame, time_s
+        self.outline, self._outline_s = seen, time_s
+        """Its last whole box. While a hand lies across it, the boxes are smaller than this."""
         self.evidence = list(seen.class_scores)
         self.hits = 1
         self.peak = seen.score
@@ -138,6 +142,13 @@ class Track:
         self.hits += 1
         self.peak = max(self.peak, seen.score)
         self.last = seen
+        whole = self.outline
+        if (
+            seen.width * seen.height > 0.9 * whole.width * whole.height
+            or time_s - self._outline_s > OUTLINE_S
+            or seen.share_inside(whole) < 0.8
+        ):
+            self.outline, self._outline_s = seen, time_s
         self.stay(frame, time_s)
         if self.path is not None:
             self.path.append((frame, seen))

@@ -92,12 +92,12 @@ class Tracker:
         """Whether a spare box is a second view of an animal that already has one."""
         limit = self._life.part_overlap
         for track, box in matches:
-            if abs(seen.x - box.x) > seen.width + track.length:
+            if abs(seen.x - box.x) > seen.width + box.width + track.outline.width:
                 continue
             if seen.class_id != track.class_id and seen.score > box.score * 0.8:
                 continue
             inside = max(seen.share_inside(box), box.share_inside(seen))
-            if max(inside, seen.share_inside(track.last) if track.resting else 0) > limit:
+            if max(inside, seen.share_inside(track.outline)) > limit:
                 return True
         return False
 

@@ -26,7 +26,7 @@ OVERHEAD_S = 45
 @click.option("--minutes", type=click.FloatRange(0, 1e5, min_open=True), default=30.0,
               show_default=True, help="Time for the whole run.")  # fmt: skip
 @click.option("--size", type=parse_size, metavar="WxH",
-              help="Input size, in multiples of 32. Default: shaped like the pictures.")  # fmt: skip
+              help="Input size, in multiples of 32. Default: as the pictures.")  # fmt: skip
 @click.option("--profile", type=PROFILE, default="table", show_default=True,
               help="The profile that the model counts with unless told otherwise.")  # fmt: skip
 @click.option("--map", "renames", multiple=True, metavar="OLD=NEW",
