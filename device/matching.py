@@ -51,12 +51,12 @@ def _cost(track: Track, seen: Sighting, gate: float) -> float | None:
     # An animal that is turned over can look like another kind, but it stays where it is.
     if class_cost > CLASS_GATE and track.confirmed and offset > (0.35 * track.length) ** 2:
         return None
-    # The logarithm makes this a likelihood: a vague track does not win by being vague.
+    # The logarithm makes this a likelihood: neither a vague track nor a doubtful box wins.
     return (
         mahalanobis
-        + 2 * log(track.spread)
+        + 2 * log(track.spread / seen.score)
         + CLASS_WEIGHT * class_cost
-        + SIZE_WEIGHT * seen.size_change(track.last)
+        + SIZE_WEIGHT * min(seen.size_change(track.last), seen.size_change(track.outline))
     )
 
 

@@ -100,6 +100,11 @@ class Track:
                 return True
         return False
 
+    def is_hidden_at(self, young: "Track") -> bool:
+        """Whether it went missing, not known to be gone, just where `young` then began."""
+        missing = self.confirmed and self.last_s < young.first_s and self.patience_s == inf
+        return missing and young.first.share_inside(self.outline) > 0.8
+
     def class_cost(self, class_id: int) -> float:
         """The share of its evidence against a class. A plain sum would grow with its age."""
         return 1 - self.evidence[class_id] / sum(self.evidence)

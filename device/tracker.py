@@ -61,6 +61,7 @@ class Tracker:
             track.misses += 1
         for track, seen in matches:
             track.correct(seen, frame, time_s)
+        for track, seen in matches:
             if not track.confirmed:
                 sureness = max(seen.score - self._min_score, 0) / (1.001 - self._min_score)
                 track.proof_s += sureness * min(step_s, MAX_PROOF_STEP_S)
@@ -82,7 +83,7 @@ class Tracker:
         rows = zip(detections.xyxy.tolist(), detections.class_scores.tolist(), strict=True)
         for (left, top, right, bottom), scores in rows:
             score = max(scores)
-            if score >= self.weak_score and right > left and bottom > top:
+            if score > self.weak_score and right > left and bottom > top:
                 seen = Sighting((left + right) / 2, (top + bottom) / 2, right - left, bottom - top,
                                 score, scores.index(score), scores)  # fmt: skip
                 (strong if score >= self._min_score else weak).append(seen)
@@ -115,9 +116,11 @@ class Tracker:
     def _promote(self, track: Track) -> None:
         """Join a young track to the lost one that it continues, or confirm it once it is proven."""
         gaps = [(gap, lost) for lost in self._lost if (gap := self._gap(lost, track)) < 1]
+        if self._life.stays_put:
+            gaps += [(0, other) for other in self.tracks if other.is_hidden_at(track)]
         if gaps:
             earlier = min(gaps, key=lambda pair: pair[0])[1]
-            self._lost.remove(earlier)
+            (self._lost if earlier in self._lost else self.tracks).remove(earlier)
             track.succeed(earlier)
         track.confirmed |= (
             track.hits >= self._life.min_hits

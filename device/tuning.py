@@ -44,6 +44,8 @@ class Life:
     """How long a lost track can still be joined to a new one."""
     part_overlap: float
     """A box with this share inside a tracked animal is a part of it, not a new one."""
+    stays_put: bool = False
+    """Whether a track that starts inside a missing animal's outline is that animal."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +73,7 @@ PROFILES: dict[ProfileName, Profile] = {
         Motion(box_noise=0.1, agility=6, entry_speed=3, max_spread=0.33, coast_s=0.2,
                min_length=0.15),
         Life(probation_s=0.7, min_hits=3, proof_s=0.15, min_peak=0.25, patience_s=3,
-             exit_s=0.25, rejoin_s=0, part_overlap=0.6),
+             exit_s=0.25, rejoin_s=0, part_overlap=0.6, stays_put=True),
         Pace(busy_s=0.11, search_s=0.19, rest_s=2, max_gap_s=0.25),
     ),
     "chute": Profile(
