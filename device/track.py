@@ -90,20 +90,12 @@ class Track:
     @property
     def leaving(self) -> bool:
         """Whether it was last seen near a side of the picture, heading out."""
-        box, slow = self.last, RESTING_SPEED * self.length
-        axes = zip((box.x, box.y), (box.width, box.height), (self.vx, self.vy), self._size,
-                   strict=True)  # fmt: skip
-        for centre, side, speed, extent in axes:
-            room = extent - centre if speed > 0 else centre
-            reach = side / 2 + EDGE * extent + abs(speed) * 0.05
-            if abs(speed) > slow and room < min(reach, extent / 4):
-                return True
-        return False
+        return self._heads_out(self.last, self.vx, self.vy)
 
-    def is_hidden_at(self, young: "Track") -> bool:
-        """Whether it went missing, not known to be gone, just where `young` then began."""
-        missing = self.confirmed and self.last_s < young.first_s and self.patience_s == inf
-        return missing and young.first.share_inside(self.outline) > 0.8
+    @property
+    def entered(self) -> bool:
+        """Whether a young track came in over a side of the picture."""
+        return self._heads_out(self.first, -self.vx, -self.vy)
 
     def class_cost(self, class_id: int) -> float:
         """The share of its evidence against a class. A plain sum would grow with its age."""
@@ -178,3 +170,13 @@ class Track:
 
     def _add_evidence(self, scores: Sequence[float]) -> None:
         self.evidence = [a + b for a, b in zip(self.evidence, scores, strict=True)]
+
+    def _heads_out(self, box: Sighting, vx: float, vy: float) -> bool:
+        for centre, side, speed, extent in zip(
+            box[:2], box[2:4], (vx, vy), self._size, strict=True
+        ):
+            room = extent - centre if speed > 0 else centre
+            reach = side / 2 + EDGE * extent + abs(speed) * 0.05
+            if abs(speed) > RESTING_SPEED * self.length and room < min(reach, extent / 4):
+                return True
+        return False

@@ -4,7 +4,7 @@ The method is that of Sokolova et al. (2021), with time steps from timestamps, a
 over low scores, and rejoining of broken tracks.
 """
 
-from math import hypot
+from math import hypot, inf
 
 from device.matching import CLASS_GATE, GATE, match
 from device.track import Sighting, Track
@@ -115,9 +115,8 @@ class Tracker:
 
     def _promote(self, track: Track) -> None:
         """Join a young track to the lost one that it continues, or confirm it once it is proven."""
-        gaps = [(gap, lost) for lost in self._lost if (gap := self._gap(lost, track)) < 1]
-        if self._life.stays_put:
-            gaps += [(0, other) for other in self.tracks if other.is_hidden_at(track)]
+        missing = self._lost + [other for other in self.tracks if other.misses and other.hits > 1]
+        gaps = [(gap, lost) for lost in missing if (gap := self._gap(lost, track)) < 1]
         if gaps:
             earlier = min(gaps, key=lambda pair: pair[0])[1]
             (self._lost if earlier in self._lost else self.tracks).remove(earlier)
@@ -131,13 +130,18 @@ class Tracker:
     def _gap(self, lost: Track, young: Track) -> float:
         """How far `young` began from where `lost` could be, as a share of what is allowed."""
         gap_s = young.first_s - lost.last_s
-        if gap_s <= 0 or lost.class_cost(young.class_id) > CLASS_GATE:
+        if gap_s <= 0 or lost.patience_s < inf:
+            return 1
+        if self._life.stays_put:
+            return 0 if young.first.share_inside(lost.outline) > 0.8 else 1
+        # An animal cannot vanish or appear in mid-picture, so two such ends belong together.
+        if lost.leaving or young.entered or lost.class_cost(young.class_id) > CLASS_GATE:
             return 1
         dx, dy = young.first.x - lost.last.x, young.first.y - lost.last.y
         # Unseen, it went on at its own speed, at the newcomer's, or not at all.
         speeds = ((lost.vx, lost.vy), (young.vx, young.vy), (0, 0))
         miss = min(hypot(dx - vx * gap_s, dy - vy * gap_s) for vx, vy in speeds)
-        return miss / (max(lost.length, young.length) * (0.6 + gap_s))
+        return miss / (max(lost.length, young.length) * (self._life.rejoin_reach + gap_s))
 
     def _retire(self) -> list[Track]:
         life = self._life

@@ -44,6 +44,8 @@ class Life:
     """How long a lost track can still be joined to a new one."""
     part_overlap: float
     """A box with this share inside a tracked animal is a part of it, not a new one."""
+    rejoin_reach: float = 0.6
+    """How far from its expected place it may reappear, plus one length for each second."""
     stays_put: bool = False
     """Whether a track that starts inside a missing animal's outline is that animal."""
 
@@ -87,7 +89,7 @@ PROFILES: dict[ProfileName, Profile] = {
         Motion(box_noise=0.18, agility=5, entry_speed=3, max_spread=0.5, coast_s=0.5,
                min_length=0.05),
         Life(probation_s=0.3, min_hits=2, proof_s=0.1, min_peak=0.4, patience_s=0.8,
-             exit_s=0.6, rejoin_s=1.5, part_overlap=0.8),
+             exit_s=1.0, rejoin_s=2.5, part_overlap=0.8),
         Pace(busy_s=0.03, search_s=0.09, rest_s=0.5, max_gap_s=0.11),
     ),
 }  # fmt: skip
