@@ -17,6 +17,7 @@ MIN_CELLS = 3
 """Changed cells within a 3 by 3 window that make an object, and not a raindrop or noise."""
 MAX_SLACK = 36
 """Restless cells get at most this much more tolerance, so an animal still shows in them."""
+SLACK_STEP = 4
 SLACK_MEMORY_S = 30.0
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -27,11 +28,12 @@ class Gate:
     def __init__(self, watched: Pixels) -> None:
         self._unwatched = ~watched
         self._slack = np.zeros(watched.shape, np.float32)
-        self._low, self._high = watched, self._unwatched  # an empty range: the first frame is news
+        self._tight = self._slackened = watched, self._unwatched  # empty: the first frame is news
         self._time_s: float | None = None
 
-    def changed(self, detail: Pixels) -> bool:
-        same = cv2.inRange(detail, self._low, self._high)
+    def changed(self, detail: Pixels, wary: bool = False) -> bool:
+        """Whether the frame is news. If `wary`, a change in restless cells is news too."""
+        same = cv2.inRange(detail, *(self._tight if wary else self._slackened))
         if same.size - cv2.countNonZero(same) < MIN_CELLS:
             return False
         crowd = cv2.boxFilter(~same & 1, -1, (3, 3), normalize=False,
@@ -47,11 +49,11 @@ class Gate:
         if self._time_s is not None:
             self._slack *= exp((self._time_s - time_s) / SLACK_MEMORY_S)
             if empty:
-                excess = cv2.subtract(self._low, detail) | cv2.subtract(detail, self._high)
-                excess = cv2.dilate(np.minimum(excess, 1), _NEIGHBOURS)
-                self._slack = np.minimum(self._slack + 2 * excess, MAX_SLACK)
+                strayed = cv2.dilate(~cv2.inRange(detail, *self._slackened) & 1, _NEIGHBOURS)
+                self._slack = np.minimum(self._slack + SLACK_STEP * strayed, MAX_SLACK)
         self._time_s = time_s
-        margin = (TOLERANCE + self._slack).astype(np.uint8) | self._unwatched
         # Any neighbour's value is allowed too, which absorbs vibration of up to a cell.
-        self._low = cv2.subtract(cv2.erode(detail, _NEIGHBOURS), margin)
-        self._high = cv2.add(cv2.dilate(detail, _NEIGHBOURS), margin)
+        low, high = cv2.erode(detail, _NEIGHBOURS), cv2.dilate(detail, _NEIGHBOURS)
+        margin, slack = self._unwatched | TOLERANCE, self._slack.astype(np.uint8)
+        self._tight = low, high = cv2.subtract(low, margin), cv2.add(high, margin)
+        self._slackened = cv2.subtract(low, slack), cv2.add(high, slack)

@@ -62,9 +62,9 @@ def track_detections(
     tracker = Tracker(profile, size, min_score, keep_paths=True)
     nothing = Detections.empty(1)
     tracks: list[Track] = []
-    frame = 0
+    frame = 1
     for due in sorted(frames):
-        while frame < due and (tracker.tracks or tracker.waiting):
+        while frame < due and (frame == 1 or tracker.tracks or tracker.waiting):
             tracks += tracker.update(nothing, frame, frame / fps)
             frame += 1
         tracks += tracker.update(frames[due], due, due / fps)

@@ -32,7 +32,9 @@ class Pacer:
         if time_s - self._ran_s < (pace.search_s if searching else pace.busy_s):
             return False
         self._changed = self._gate.changed(detail)
-        return self._changed or time_s >= self._due_s
+        if self._changed or time_s >= self._due_s:
+            return True
+        return time_s - self._ran_s >= pace.wary_s and self._gate.changed(detail, wary=True)
 
     def ran(self, detail: Pixels, time_s: float, tracks: Sequence[Track], waiting: bool) -> None:
         """Note what a run of the detector left in the tracker."""

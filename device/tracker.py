@@ -33,6 +33,7 @@ class Tracker:
         self._min_peak = min_score + profile.life.min_peak * (1 - min_score)
         self._lost: list[Track] = []
         self._time_s = 0.0
+        self._first_s = inf
         self._started = 0
         self._flow = (0.0, 0.0)
 
@@ -44,6 +45,7 @@ class Tracker:
     def update(self, detections: Detections, frame: int, time_s: float) -> list[Track]:
         """Advance to a frame, and return the confirmed tracks that have ended."""
         step_s, self._time_s = max(time_s - self._time_s, 0), time_s
+        self._first_s = min(self._first_s, time_s)
         ended = []
         if step_s > LONG_STEP_S:
             ended = [track for track in self.tracks if track.confirmed and not track.resting]
@@ -73,6 +75,8 @@ class Tracker:
 
     def finish(self) -> list[Track]:
         """End every track, and return the confirmed ones."""
+        for track in self.tracks:
+            self._confirm(track, end_explained=not track.misses)
         ended = [track for track in self._lost + self.tracks if track.confirmed]
         self.tracks, self._lost = [], []
         return ended
@@ -121,9 +125,15 @@ class Tracker:
             earlier = min(gaps, key=lambda pair: pair[0])[1]
             (self._lost if earlier in self._lost else self.tracks).remove(earlier)
             track.succeed(earlier)
+        self._confirm(track, track.leaving)
+
+    def _confirm(self, track: Track, end_explained: bool) -> None:
+        """A real animal comes and goes by the sides, so each end there lowers the proof needed."""
+        life = self._life
+        explained = end_explained + (track.entered or track.first_s == self._first_s)
         track.confirmed |= (
-            track.hits >= self._life.min_hits
-            and track.proof_s >= self._life.proof_s
+            track.hits >= life.min_hits
+            and track.proof_s >= life.proof_s * life.edge_discount**explained
             and track.peak >= self._min_peak
         )
 

@@ -44,6 +44,8 @@ class Life:
     """How long a lost track can still be joined to a new one."""
     part_overlap: float
     """A box with this share inside a tracked animal is a part of it, not a new one."""
+    edge_discount: float = 1.0
+    """What `proof_s` is multiplied by for each end of the track that is at a side."""
     rejoin_reach: float = 0.6
     """How far from its expected place it may reappear, plus one length for each second."""
     stays_put: bool = False
@@ -57,6 +59,8 @@ class Pace:
     busy_s: float
     search_s: float
     """While the picture keeps changing but no animal is found."""
+    wary_s: float
+    """While it changes only where it always does. No animal may pass unseen in this time."""
     rest_s: float
     """While every animal lies still."""
     max_gap_s: float
@@ -76,20 +80,20 @@ PROFILES: dict[ProfileName, Profile] = {
                min_length=0.15),
         Life(probation_s=0.7, min_hits=3, proof_s=0.15, min_peak=0.25, patience_s=3,
              exit_s=0.25, rejoin_s=0, part_overlap=0.6, stays_put=True),
-        Pace(busy_s=0.11, search_s=0.19, rest_s=2, max_gap_s=0.25),
+        Pace(busy_s=0.11, search_s=0.19, wary_s=1, rest_s=2, max_gap_s=0.25),
     ),
     "chute": Profile(
         Motion(box_noise=0.12, agility=16, entry_speed=7, max_spread=1.0, coast_s=0.3,
                min_length=0.13, follows_flow=True),
         Life(probation_s=0.15, min_hits=2, proof_s=0.02, min_peak=0.15, patience_s=0.3,
              exit_s=0, rejoin_s=0.6, part_overlap=0.85),
-        Pace(busy_s=0, search_s=0.05, rest_s=1, max_gap_s=0),
+        Pace(busy_s=0, search_s=0.05, wary_s=0.19, rest_s=1, max_gap_s=0),
     ),
     "trawl": Profile(
-        Motion(box_noise=0.18, agility=5, entry_speed=3, max_spread=0.5, coast_s=0.5,
+        Motion(box_noise=0.12, agility=5, entry_speed=3, max_spread=0.5, coast_s=0.5,
                min_length=0.05),
-        Life(probation_s=0.3, min_hits=2, proof_s=0.1, min_peak=0.4, patience_s=0.8,
-             exit_s=1.0, rejoin_s=2.5, part_overlap=0.8),
-        Pace(busy_s=0.03, search_s=0.09, rest_s=0.5, max_gap_s=0.11),
+        Life(probation_s=0.3, min_hits=2, proof_s=0.22, min_peak=0.4, patience_s=0.8,
+             exit_s=1.0, rejoin_s=2.5, part_overlap=0.8, edge_discount=0.45),
+        Pace(busy_s=0.03, search_s=0.09, wary_s=0.3, rest_s=0.5, max_gap_s=0.11),
     ),
 }  # fmt: skip

@@ -1,4 +1,4 @@
-"""The training loop: paced by the clock, and resumed from its checkpoint."""
+"""The training loop: paced by a budget, and resumed from its checkpoint."""
 
 import io
 import logging
@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import keras
 import numpy as np
@@ -27,6 +28,13 @@ GENTLE_FROM = 0.85
 """The share of training after which pictures stay close to real ones."""
 CHECKPOINT_EVERY_S = 60
 REPORTS = 10
+
+
+class Budget(NamedTuple):
+    """Training ends when either is spent, earlier runs included."""
+
+    seconds: float
+    pictures: float = math.inf
 
 
 class Training:
@@ -51,36 +59,45 @@ class Training:
     def steps(self) -> int:
         return int(self._model.optimizer.iterations.numpy())
 
-    def run(self, composer: Composer, budget_s: float, validate: Callable[[], float]) -> None:
-        """Train until `budget_s` seconds are spent in all, earlier runs included."""
+    def run(self, composer: Composer, budget: Budget, validate: Callable[[], float]) -> None:
+        """Train until the budget is spent. The learning rate falls as it goes."""
+
+        def spent() -> float:
+            return max(self.spent_s / budget.seconds, self.steps * BATCH / budget.pictures)
+
         started = time.monotonic() - self.spent_s
-        saved_s, reported = self.spent_s, int(self.spent_s / budget_s * REPORTS)
+        saved_s, done = self.spent_s, spent()
         losses = []
-        with progress_bar("Training", budget_s) as show, ThreadPoolExecutor(1) as feeder:
+        with progress_bar("Training", 1) as show, ThreadPoolExecutor(1) as feeder:
             coming = feeder.submit(self._batch, composer, gentle=False)
-            while (done := self.spent_s / budget_s) < 1:
-                rate = PEAK_RATE * (0.505 + 0.495 * math.cos(math.pi * done))
-                warmth = min(1, (self.steps + 1) / WARM_UP_STEPS)
-                self._model.optimizer.learning_rate = rate * warmth
-                self._model.reset_metrics()
+            while done < 1:
                 batch = coming.result()
                 coming = feeder.submit(self._batch, composer, gentle=done > GENTLE_FROM)
-                losses.append(float(self._model.train_on_batch(*batch)))
-                if not math.isfinite(losses[-1]):
-                    raise HaulcamError("training diverged; run the command again to resume")
+                losses.append(self._learn(batch, done))
                 self.spent_s = time.monotonic() - started
-                show(self.spent_s)
-                if self.spent_s - saved_s > min(CHECKPOINT_EVERY_S, budget_s / 4):
+                before, done = done, spent()
+                show(done)
+                if self.spent_s - saved_s > min(CHECKPOINT_EVERY_S, budget.seconds / 4):
                     saved_s = self.spent_s
                     self._save()
-                if reported < int(self.spent_s / budget_s * REPORTS) < REPORTS:
-                    reported = int(self.spent_s / budget_s * REPORTS)
+                if int(before * REPORTS) < int(done * REPORTS) < REPORTS:
                     # In a short run, validating would take the time that training needs.
-                    score = f", validation mAP50 {validate():.1f}" if budget_s > 120 else ""
-                    log.info("%3d%%: %d pictures, loss %.3f%s", 100 * reported // REPORTS,
-                             self.steps * BATCH, np.mean(losses), score)  # fmt: skip
+                    long_run = self.spent_s / done > 180
+                    score = f", validation mAP50 {validate():.1f}" if long_run else ""
+                    log.info("%3d%%: %d pictures, loss %.3f%s", 100 * done, self.steps * BATCH,
+                             np.mean(losses), score)  # fmt: skip
                     losses.clear()
         self._save()
+
+    def _learn(self, batch: tuple[Floats, Floats], done: float) -> float:
+        warmth = min(1, (self.steps + 1) / WARM_UP_STEPS)
+        decay = 0.505 + 0.495 * math.cos(math.pi * done)
+        self._model.optimizer.learning_rate = PEAK_RATE * warmth * decay
+        self._model.reset_metrics()
+        loss = float(self._model.train_on_batch(*batch))
+        if not math.isfinite(loss):
+            raise HaulcamError("training diverged; run the command again to resume")
+        return loss
 
     def _batch(self, composer: Composer, gentle: bool) -> tuple[Floats, Floats]:
         pictures = [composer.compose(gentle) for _ in range(BATCH)]

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import layers
 
-from haulcam.arrays import Size
+from haulcam.arrays import Floats, Pixels, Size
 from trainer.backbone import mobilenet_v4
 
 CHANNELS = {32: 128, 16: 96, 8: 48}
@@ -34,10 +34,16 @@ def build(size: Size, stride: int, classes: int) -> keras.Model:
     return keras.Model(pixels, {"boxes": head(4, 1.5), "logits": head(classes, -4.0)})
 
 
-def for_export(model: keras.Model) -> keras.Model:
-    """The same weights, giving `boxes` and `scores` as a bundle does."""
-    scores = layers.Activation("sigmoid")(model.output["logits"])
-    return keras.Model(model.input, {"boxes": model.output["boxes"], "scores": scores})
+class FloatNetwork:
+    """A model's live weights, giving `boxes` and `scores` as a bundle's network does."""
+
+    def __init__(self, model: keras.Model) -> None:
+        scores = layers.Activation("sigmoid")(model.output["logits"])
+        self.model = keras.Model(model.input, {"boxes": model.output["boxes"], "scores": scores})
+
+    def __call__(self, rgb: Pixels) -> tuple[Floats, Floats]:
+        outputs = self.model.predict_on_batch(rgb[None].astype("float32"))
+        return outputs["boxes"][0], outputs["scores"][0]
 
 
 def _pointwise(x: Any, channels: int) -> Any:

@@ -43,7 +43,9 @@ class Plan:
         return digest.hexdigest()[:12]
 
 
-def make_plan(datasets: Sequence[Dataset], size: Size | None = None) -> Plan:
+def make_plan(
+    datasets: Sequence[Dataset], size: Size | None = None, stride: int | None = None
+) -> Plan:
     """Plan for the first data set; any others add variety. Test splits are never read."""
     train: list[Sample] = []
     validation: list[Sample] = []
@@ -76,7 +78,8 @@ def make_plan(datasets: Sequence[Dataset], size: Size | None = None) -> Plan:
     size = size or _input_size(shape)
     scaled = fitted(shape, size if shape[0] >= shape[1] else size[::-1])
     sides = np.vstack([sample.xyxy[:, 2:] - sample.xyxy[:, :2] for sample in main]) * scaled
-    stride = 8 if len(sides) and np.quantile(sides.min(axis=1), 0.25) < 32 else 16
+    small = len(sides) and np.quantile(sides.min(axis=1), 0.25) < 32
+    stride = stride or (8 if small else 16)
     log.info("%d pictures to train on and %d to validate; input %dx%d, stride %d",
              len(train), len(validation), *size, stride)  # fmt: skip
     validation = validation[:: len(validation) // MAX_VALIDATION + 1]

@@ -8,14 +8,13 @@ import keras
 import numpy as np
 
 from device.detector import Detector
-from haulcam.arrays import Floats, Pixels
 from haulcam.bundle import Bundle, Distances, Input, Manifest
 from haulcam.profiles import ProfileName
 from quantize.packing import Verdict, quantise
 from trainer import backbone, network
 from trainer.box_scores import score_boxes
 from trainer.compose import Composer
-from trainer.loop import Training
+from trainer.loop import Budget, Training
 from trainer.plan import Plan
 from trainer.pool import Pool
 
@@ -25,13 +24,13 @@ CALIBRATION_PICTURES = 160
 
 
 def train_bundle(
-    plan: Plan, out: Path, budget_s: float, profile: ProfileName, credits: list[str], seed: int
+    plan: Plan, out: Path, budget: Budget, profile: ProfileName, credits: list[str], seed: int
 ) -> Bundle:
-    """Train for `budget_s` seconds in all, keeping checkpoints beside `out`."""
+    """Train until `budget` is spent, keeping checkpoints beside `out`."""
     keras.utils.set_random_seed(seed)
     cv2.setNumThreads(1)
     model = network.build(plan.size, plan.stride, len(plan.classes))
-    exported = network.for_export(model)
+    float_network = network.FloatNetwork(model)
     manifest = Manifest(
         name=out.stem[:64],
         arch="default",
@@ -42,10 +41,6 @@ def train_bundle(
         credits=[*credits, backbone.CREDIT],
     )
 
-    def float_network(rgb: Pixels) -> tuple[Floats, Floats]:
-        outputs = exported.predict_on_batch(rgb[None].astype(np.float32))
-        return outputs["boxes"][0], outputs["scores"][0]
-
     def judge(detector: Detector) -> Verdict:
         scores = score_boxes(detector, plan.validation)
         return Verdict(scores.map50, scores.best_threshold)
@@ -54,7 +49,7 @@ def train_bundle(
     training = Training(model, out.with_suffix(".checkpoints") / f"{plan.fingerprint}-{seed}.npz")
     pool = Pool(plan.train, plan.weights, plan.signatures, plan.size)
     composer = Composer(pool, plan.size, np.random.default_rng([seed, training.steps]))
-    training.run(composer, budget_s, lambda: judge(reference).map50)
+    training.run(composer, budget, lambda: judge(reference).map50)
     log.info("Converting to int8")
     pictures = [composer.compose(gentle=True).rgb for _ in range(CALIBRATION_PICTURES)]
-    return quantise(exported, reference, pictures, judge)
+    return quantise(float_network.model, reference, pictures, judge)

@@ -1,5 +1,6 @@
 """`haulcam train`."""
 
+import math
 import time
 from pathlib import Path
 
@@ -25,8 +26,12 @@ OVERHEAD_S = 45
               help="The network.")  # fmt: skip
 @click.option("--minutes", type=click.FloatRange(0, 1e5, min_open=True), default=30.0,
               show_default=True, help="Time for the whole run.")  # fmt: skip
+@click.option("--epochs", type=click.FloatRange(0, min_open=True), default=math.inf,
+              help="End sooner, after this many passes over the pictures.")  # fmt: skip
 @click.option("--size", type=parse_size, metavar="WxH",
               help="Input size, in multiples of 32. Default: as the pictures.")  # fmt: skip
+@click.option("--stride", type=click.Choice([8, 16]),
+              help="Pixels between predictions. Default: 8 if many objects are small.")  # fmt: skip
 @click.option("--profile", type=PROFILE, default="table", show_default=True,
               help="The profile that the model counts with unless told otherwise.")  # fmt: skip
 @click.option("--map", "renames", multiple=True, metavar="OLD=NEW",
@@ -37,7 +42,9 @@ def train(
     datasets: tuple[Path, ...],
     out: Path,
     minutes: float,
+    epochs: float,
     size: Size | None,
+    stride: int | None,
     profile: ProfileName,
     renames: tuple[str, ...],
     credits: tuple[str, ...],
@@ -54,16 +61,18 @@ def train(
     if not all("=" in rename for rename in renames):
         raise HaulcamError("--map takes OLD=NEW")
     names = dict(rename.split("=", 1) for rename in renames)
-    plan = make_plan(unify([read_yolo(path) for path in datasets], names), size)
+    plan = make_plan(unify([read_yolo(path) for path in datasets], names), size, stride)
     out.parent.mkdir(parents=True, exist_ok=True)
     budget_s = max(minutes * 60 - OVERHEAD_S - (time.monotonic() - started), minutes * 30)
 
     from device.runtime import silenced_output
 
     with silenced_output():  # TensorFlow takes seconds to load, and chatters while it does
+        from trainer.loop import Budget
         from trainer.recipe import train_bundle
 
-    bundle = train_bundle(plan, out, budget_s, profile, list(credits), seed)
+    budget = Budget(budget_s, epochs * len(plan.train))
+    bundle = train_bundle(plan, out, budget, profile, list(credits), seed)
     bundle.write(out)
     scores = bundle.manifest.scores
     click.echo(

@@ -1,0 +1,65 @@
+"""The table, end to end through the starter model."""
+
+import numpy as np
+import pytest
+
+from device.detector import Detector
+from device.frame import RgbFrame
+from device.simulator import props, scripts
+from device.simulator.scene import Actor
+from haulcam import bundle
+from tests.device.scenes import lying, passages, species, table_with
+
+
+@pytest.fixture(scope="module")
+def detector():
+    return Detector.from_bundle(bundle.load("crustaceans"))
+
+
+def hand(start_s, end_s, length=560):
+    marks = [(start_s, 320, 700, 90), (start_s + 0.3, 320, 330, 90), (end_s - 0.3, 320, 330, 90),
+             (end_s, 320, 700, 90)]  # fmt: skip
+    return Actor(props.hand(np.random.default_rng(2)), length, np.array(marks))
+
+
+@pytest.mark.parametrize("seed", [11, 12])
+def test_a_simulated_table_counts_as_its_truth(detector, seed):
+    scene = scripts.table(seed, 8)
+    assert species(passages(detector, scene)) == species(scene.truth)
+
+
+def test_an_animal_that_rests_for_minutes_counts_once(detector):
+    scene = table_with(lying("lobster", 1, 300), duration_s=302)
+    frames = (RgbFrame(scene.draw(i)[0], i, i / 10) for i in range(3020) if i % 5 == 0 or i < 30)
+    (animal,) = passages(detector, frames)
+    assert animal.species == "lobster"
+    assert (animal.first_frame, animal.last_frame) == pytest.approx((10, 3000), abs=12)
+
+
+@pytest.mark.parametrize("covered_s", [1, 2.5])
+def test_an_animal_covered_by_a_hand_counts_once(detector, covered_s):
+    scene = table_with(
+        lying("crab", 1, 9, length=200), hand(3, 3.6 + covered_s, 900), duration_s=10
+    )
+    assert species(passages(detector, scene)) == {"crab": 1}
+
+
+def test_the_next_animal_in_the_same_place_counts_again(detector):
+    crabs = [lying("crab", 1 + 2.5 * n, 3 + 2.5 * n, seed=n) for n in range(4)]
+    assert species(passages(detector, table_with(*crabs, duration_s=12))) == {"crab": 4}
+
+
+def test_an_animal_lifted_straight_off_does_not_hide_the_next(detector):
+    crabs = [lying("crab", 1 + 3 * n, 4 + 3 * n, seed=n) for n in range(3)]
+    lifted = [Actor(one.sprite, one.length_px, one.marks[1:3], "crab") for one in crabs]
+    assert species(passages(detector, table_with(*lifted, duration_s=11))) == {"crab": 3}
+
+
+def test_an_animal_outlasts_a_failure_of_the_lights(detector):
+    scene = table_with(lying("crab", 1, 20), duration_s=21)
+    frames = (RgbFrame(f.pixels * (not 4 < f.time_s < 16), f.index, f.time_s) for f in scene)
+    assert species(passages(detector, frames)) == {"crab": 1}
+
+
+def test_hands_are_not_counted(detector):
+    assert passages(detector, table_with(hand(1, 4), hand(5, 8, 350), duration_s=9)) == []

@@ -1,0 +1,86 @@
+import cv2
+import numpy as np
+import pytest
+
+from haulcam.errors import HaulcamError
+from trainer import lookalikes
+from trainer.dataset import unify
+from trainer.plan import make_plan
+from trainer.yolo import read_yolo
+
+CONFIG = "train: train/images\ntest: test/images\nnames: [crab, lobster]\n"
+LABEL = "1 0.5 0.5 0.5 0.2\n"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    def make(config=CONFIG, label=LABEL, pictures=1):
+        rng = np.random.default_rng(0)
+        for split in ("train", "test"):
+            for kind in ("images", "labels"):
+                (tmp_path / split / kind).mkdir(parents=True, exist_ok=True)
+            for number in range(pictures):
+                if number % 2 == 0:  # pictures come in near-identical pairs
+                    picture = rng.integers(0, 255, (18, 32, 3), np.uint8)
+                cv2.imwrite(tmp_path / f"{split}/images/{number:03}.png", picture)
+                (tmp_path / f"{split}/labels/{number:03}.txt").write_bytes(label.encode())
+        (tmp_path / "data.yaml").write_bytes(config.encode())
+        return tmp_path
+
+    return make
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {},
+        {"config": "\ufeff" + CONFIG.replace("\n", "\r\n"), "label": f"\ufeff{LABEL}\r\n\r\n"},
+        {"config": "train: ../train/images\nval:\nnames:\n  0: crab\n  1: lobster"},
+        {"config": "train: C:\\Users\\me\\crabs\\train\\images\nnames: [crab, lobster]"},
+        {"config": "path: /content\ntrain: /content/crabs/train\nnames: [crab, lobster]"},
+        {"label": "1.0\t0.5\t0.5\t0.5\t0.2"},
+        {"label": "1 0.25 0.4 0.75 0.5 0.5 0.6"},
+    ],
+    ids=["clean", "windows", "roboflow", "windows path", "stale path", "tabs", "polygon"],
+)
+def test_data_sets_as_people_save_them_read_the_same(folder, files):
+    dataset = read_yolo(folder(**files))
+    (sample,) = dataset.train
+    assert dataset.classes[sample.class_id[0]] == "lobster"
+    assert sample.xyxy[0] == pytest.approx([0.25, 0.4, 0.75, 0.6])
+
+
+@pytest.mark.parametrize(
+    ("files", "complaint"),
+    [
+        ({"label": LABEL + "2 0.5 0.5 0.1 0.1"}, r"000.txt, line 2: class 2"),
+        ({"label": "0 320 180 50 50"}, "fractions"),
+        ({"label": "0 0.5 0.5"}, "expected a class"),
+        ({"label": "0 0.5 0.5 0 0.1"}, "no area"),
+        ({"config": "train: train/images"}, "`names`"),
+        ({"config": "train: elsewhere\nnames: [a]"}, "cannot find"),
+        ({"config": "names: ["}, "not valid YAML"),
+    ],
+)
+def test_a_fault_is_named(folder, files, complaint):
+    with pytest.raises(HaulcamError, match=complaint):
+        read_yolo(folder(**files))
+
+
+def test_one_split_can_be_named_by_its_folder(folder):
+    dataset = read_yolo(folder() / "test")
+    assert (len(dataset.train), len(dataset.test), dataset.classes) == (0, 1, ["crab", "lobster"])
+
+
+def test_a_class_map_renames_and_drops(folder):
+    dataset = read_yolo(folder(label=LABEL + "0 0.2 0.2 0.1 0.1"))
+    (mapped,) = unify([dataset], {"crab": "", "lobster": "shellfish"})
+    assert (mapped.classes, mapped.train[0].class_id.tolist()) == (["shellfish"], [0])
+
+
+def test_validation_comes_from_train_and_shares_no_near_copy_with_it(folder):
+    plan = make_plan([read_yolo(folder(pictures=100))])
+    assert len(plan.validation) == 8
+    assert all(sample.path.parts[-3] == "train" for sample in plan.train + plan.validation)
+    likeness = lookalikes.signatures(plan.validation) @ plan.signatures.T
+    assert likeness.max() < lookalikes.ALIKE
