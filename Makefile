@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := train dev
+EXTRAS := fleet train dev
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements/pins.txt --editable
 
 .PHONY: install demo test lint pins
@@ -28,7 +28,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.demo: pyproject.toml requirements/pins.txt | $(BIN)/python
-	$(INSTALL) .
+	$(INSTALL) ".[fleet]"
 	touch $@
 
 .venv/.everything: pyproject.toml requirements/pins.txt | $(BIN)/python

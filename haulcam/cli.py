@@ -26,12 +26,14 @@ COMMANDS = {
     "evaluate": Entry(
         "trainer.commands.evaluate:evaluate", "Score a model's boxes or counts.", "evaluate"
     ),
+    "fleet": Entry("fleet.commands.group:fleet", "Receive and export counts on shore.", "fleet"),
     "frames": Entry("device.commands.frames:frames", "Pull frames worth labelling from a video."),
     "init": Entry("device.commands.unit:init", "Set up a unit's folder."),
     "model": Entry("device.commands.model:model", "Inspect a model bundle."),
     "report": Entry("device.commands.unit:report", "Show what a unit has counted."),
     "run": Entry("device.commands.run:run", "Count into a unit's ledger: the daemon."),
     "simulate": Entry("device.commands.simulate:simulate", "Draw a scene with known truth."),
+    "sync": Entry("sync.command:sync", "Send a unit's records to shore."),
     "track": Entry("device.commands.track:track", "Join MOT detections into tracks."),
     "train": Entry("trainer.commands.train:train", "Train an int8 model.", "train"),
 }

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from haulcam.areas import Sharing
 from haulcam.bundle import DEFAULT_MODEL
 from haulcam.errors import HaulcamError
 from haulcam.profiles import ProfileName
@@ -18,6 +19,7 @@ FORMAT = 1
 Share = Annotated[float, Meta(ge=0, le=1)]
 Polygon = Annotated[list[tuple[Share, Share]], Meta(min_length=3, max_length=200)]
 """Corners as fractions of the picture's width and height, from its top left."""
+ColourGain = Annotated[float, Meta(gt=0, le=32)]
 Side = Literal["top", "bottom", "left", "right"]
 
 
@@ -52,7 +54,35 @@ class Sync(Section, frozen=True):
     """Empty means the enrolment's broker, or without an enrolment one on this machine."""
     interval_s: Annotated[float, Meta(ge=0, le=86400)] = 60
     heartbeat_minutes: Annotated[float, Meta(ge=1, le=1440)] = 60
-    daily_bytes: Annotated[int, Meta(ge=50_000)] | None = None
+    daily_bytes: Annotated[int, Meta(ge=20_000)] | None = None
+
+
+class Camera(Section, frozen=True):
+    """The camera. Unset values are automatic; those after `fps` are for a Pi camera."""
+
+    source: Annotated[str, Meta(pattern=r"\A(auto|pi|usb|/dev/\S+|\w+://\S+)\Z")] = "auto"
+    width: Annotated[int, Meta(ge=160, le=1920, multiple_of=2)] = 1280
+    height: Annotated[int, Meta(ge=120, le=1440, multiple_of=2)] = 720
+    fps: Annotated[float, Meta(ge=2, le=120)] | None = None
+    exposure_ms: Annotated[float, Meta(ge=0.01, le=500)] | None = None
+    gain: Annotated[float, Meta(ge=1, le=64)] | None = None
+    white_balance: tuple[ColourGain, ColourGain] | None = None
+    """The gains of red and blue."""
+    focus_m: Annotated[float, Meta(ge=0.02, le=1000)] | None = None
+
+
+class Storage(Section, frozen=True):
+    """Pictures and clips. Records are never removed."""
+
+    quota_mb: Annotated[int, Meta(ge=0)] = 4000
+    clips: bool = True
+    pre_roll_s: Annotated[float, Meta(ge=0, le=5)] = 2
+
+
+class Position(Section, frozen=True):
+    gpsd: Annotated[str, Meta(pattern=r"\A([\w.-]+:\d{1,5})?\Z")] = "127.0.0.1:2947"
+    """Empty for a unit with no GPS."""
+    share: Sharing = "rectangle"
 
 
 class Settings(Section, frozen=True):
@@ -61,6 +91,10 @@ class Settings(Section, frozen=True):
     model: str = DEFAULT_MODEL
     """A starter's name, or a bundle's path from the unit's folder."""
     counting: Counting = Counting()
+    coral: bool = True
+    camera: Camera = Camera()
+    storage: Storage = Storage()
+    position: Position = Position()
     hauls: Hauls = Hauls()
     sync: Sync = Sync()
 
