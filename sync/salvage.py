@@ -35,21 +35,21 @@ def salvage(database: Database, stream: str, now: Stamp) -> Alert:
     path = database.path
     with database.alone():
         aside = _set_aside(path)
-        with closing(Database(aside.with_name("rebuilt.db"))) as rebuilt:
-            with rebuilt.transaction(write=True) as connection:
-                journal = Journal(connection)
-                _recover_records(journal, aside)
-                _recover_tables(connection, aside)
-                (saved,) = connection.execute("SELECT count(*) FROM records").fetchone()
-                (written,) = connection.execute("SELECT total(last) FROM streams").fetchone()
-                alert = Alert(
-                    "ledger-damaged",
-                    f"The ledger was damaged and has been rebuilt: {saved} records saved, "
-                    f"{int(written) - saved} known to be lost. The damaged file is in "
-                    f"{aside.parent.name}. Replace the SD card.",
-                )
-                journal.write(stream, now, Place("", "", ""), alert)
-                journal.flush()
+        rebuilt = Database(aside.with_name("rebuilt.db"))
+        with closing(rebuilt), rebuilt.transaction(write=True) as connection:
+            journal = Journal(connection)
+            _recover_records(journal, aside)
+            _recover_tables(connection, aside)
+            (saved,) = connection.execute("SELECT count(*) FROM records").fetchone()
+            (written,) = connection.execute("SELECT total(last) FROM streams").fetchone()
+            alert = Alert(
+                "ledger-damaged",
+                f"The ledger was damaged and has been rebuilt: {saved} records saved, "
+                f"{int(written) - saved} known to be lost. The damaged file is in "
+                f"{aside.parent.name}. Replace the SD card.",
+            )
+            journal.write(stream, now, Place("", "", ""), alert)
+            journal.flush()
         rebuilt.path.replace(_draft(path))
         _beside(rebuilt.path, ".lock").unlink()
         _sync_folder(path.parent)

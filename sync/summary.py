@@ -2,8 +2,11 @@
 
 from msgspec import Struct
 
-from haulcam.clock import Stamp
+from haulcam.clock import LATEST_MS, Stamp
 from haulcam.records import Animal, Body, Correction, Mark, Period, Record, Watch
+
+MAX_MODELS, MAX_QUIET = 20, 200
+"""No real haul comes near these. They bound the work that a faulty unit can cause on shore."""
 
 Verdict = tuple[str, str] | None
 """The species and fate that an animal counts as, or None once it is struck."""
@@ -39,15 +42,19 @@ class Summary(Struct):
         self.revision += 1
         if isinstance(body, Animal):
             self._count(body.species, body.fate, 1)
-            if body.model and body.model not in self.models:
+            if body.model and body.model not in self.models and len(self.models) < MAX_MODELS:
                 self.models = sorted([*self.models, body.model])
             self._extend(record)
         elif isinstance(body, Watch):
             # Nobody can tell that hauling had stopped while the camera was blind.
             self.blind_s += body.blind_s
             began = record.stamp.earlier_by(body.observed_s + body.blind_s)
-            self.quiet.append((began, body.observed_s))
-            self._take_in_quiet()
+            if self.last and began.lead_ms(self.last) <= 0:
+                self.observed_s += body.observed_s
+            elif len(self.quiet) < MAX_QUIET:
+                self.quiet.append((began, body.observed_s))
+            else:
+                self.quiet[-1] = (self.quiet[-1][0], self.quiet[-1][1] + body.observed_s)
         elif isinstance(body, Mark):
             self.ended |= body.event == "end" and body.period == self.period
             if body.by_hand:
@@ -59,6 +66,10 @@ class Summary(Struct):
             self._count(*before, -1)
         if after:
             self._count(*after, 1)
+
+    @property
+    def total(self) -> int:
+        return sum(sum(fates.values()) for fates in self.counts.values())
 
     @property
     def area(self) -> str:
@@ -75,7 +86,7 @@ class Summary(Struct):
         # The wall clock may have been stepped in between, so only one reading of it is used.
         span_ms = last.lead_ms(first)
         if first.trusted:
-            return first.wall_ms, first.wall_ms + span_ms, True
+            return first.wall_ms, min(first.wall_ms + span_ms, LATEST_MS), True
         return max(last.wall_ms - span_ms, 0), last.wall_ms, last.trusted
 
     def _count(self, species: str, fate: str, change: int) -> None:
@@ -95,9 +106,5 @@ class Summary(Struct):
         if self.last is None or stamp.lead_ms(self.last) > 0:
             self.last = stamp
             if self.quiet:
-                self._take_in_quiet()
-
-    def _take_in_quiet(self) -> None:
-        if last := self.last:
-            self.observed_s += sum(span for began, span in self.quiet if began.lead_ms(last) <= 0)
-            self.quiet = [stretch for stretch in self.quiet if stretch[0].lead_ms(last) > 0]
+                self.observed_s += sum(s for began, s in self.quiet if began.lead_ms(stamp) <= 0)
+                self.quiet = [stretch for stretch in self.quiet if stretch[0].lead_ms(stamp) > 0]

@@ -1,0 +1,1 @@
+"""The shore: its database, exports and enrolment."""

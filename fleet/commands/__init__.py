@@ -1,0 +1,1 @@
+"""The `haulcam fleet` commands."""

@@ -1,0 +1,97 @@
+"""Writing a listing as CSV, JSON or xlsx, a row at a time. Text stays text in a spreadsheet."""
+
+import codecs
+import csv
+import functools
+import re
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+import msgspec
+import xlsxwriter
+
+from fleet.listing import Listing
+from haulcam.clock import to_datetime, to_iso
+
+SHEET_ROWS = 1_048_576
+# A formula; or what a spreadsheet would turn into a number, date or truth value, like 33E5.
+_NOT_TEXT = re.compile(
+    r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n']|[\s$£€(.]*\d[\d\s.,/:%e()+-]*\Z|(true|false)\Z",
+    re.IGNORECASE,
+)
+# Where the list separator is a semicolon, a spreadsheet starts a new cell in mid-text.
+_INNER_FORMULA = re.compile(r"""([;\t\r\n])(?=[\s"]*[=+\-@])""")
+
+
+def write_csv(listing: Listing, out: IO[bytes]) -> None:
+    """CSV has no types, so text that a spreadsheet would misread gets an apostrophe before it."""
+    writer = csv.writer(codecs.getwriter("utf-8")(out))
+    writer.writerow(map(_as_text, listing.columns))
+    # An id is ours, and safe. Being unique, it would only flush the cache.
+    start = int(listing.columns[0] == "id")
+    for row in _with_iso_times(listing):
+        row[start:] = [_as_text(cell) if type(cell) is str else cell for cell in row[start:]]
+        writer.writerow(row)
+
+
+def write_json(listing: Listing, out: IO[bytes]) -> None:
+    separator = b"\n"
+    out.write(b"[")
+    for row in _with_iso_times(listing):
+        out.write(separator + msgspec.json.encode(dict(zip(listing.columns, row, strict=True))))
+        separator = b",\n"
+    out.write(b"\n]\n")
+
+
+def write_xlsx(listing: Listing, out: IO[bytes]) -> None:
+    """Rows past a sheet's limit go on to further sheets. Times are in UTC."""
+    options = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
+    with xlsxwriter.Workbook(out, options) as book:
+        heading = book.add_format({"bold": True})
+        text = book.add_format({"num_format": "@"})
+        time = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        is_time = [name in listing.times for name in listing.columns]
+
+        def new_sheet() -> Any:
+            sheet = book.add_worksheet()
+            sheet.freeze_panes(1, 0)
+            for column, name in enumerate(listing.columns):
+                sheet.set_column(column, column, max(len(name) + 2, 20 if is_time[column] else 15))
+                sheet.write_string(0, column, name, heading)
+            return sheet
+
+        sheet, line = new_sheet(), 0
+        for row in listing.rows:
+            if (line := line + 1) == SHEET_ROWS:
+                sheet, line = new_sheet(), 1
+            for column, cell in enumerate(row):
+                if is_time[column]:
+                    sheet.write_datetime(line, column, to_datetime(cell), time)
+                elif not isinstance(cell, str):
+                    sheet.write(line, column, cell)
+                elif cell.startswith("<r>") and cell.endswith("</r>"):
+                    # XlsxWriter would take this for its own markup, and write it unescaped.
+                    sheet.write_string(line, column, f"{cell} ", text)
+                elif cell:
+                    sheet.write_string(line, column, cell, text)
+
+
+WRITERS: dict[str, Callable[[Listing, IO[bytes]], None]] = {
+    "csv": write_csv,
+    "json": write_json,
+    "xlsx": write_xlsx,
+}
+
+
+def _with_iso_times(listing: Listing) -> Iterator[list[Any]]:
+    columns = [index for index, name in enumerate(listing.columns) if name in listing.times]
+    for row in listing.rows:
+        for column in columns:
+            row[column] = to_iso(row[column])
+        yield row
+
+
+@functools.lru_cache(4096)
+def _as_text(text: str) -> str:
+    text = _INNER_FORMULA.sub(r"\1'", text)
+    return f"'{text}" if _NOT_TEXT.match(text) else text

@@ -1,0 +1,91 @@
+"""The hauls that a transaction touches. Pages read these totals, and never add up animals."""
+
+from dataclasses import dataclass
+
+import msgspec
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from fleet import tables
+from fleet.rows import Row, append, update_by_id
+from sync.summary import Summary
+
+Key = tuple[str, str]
+"""A unit, and its name for the haul."""
+
+
+@dataclass
+class Haul:
+    summary: Summary
+    position: int
+    id: int = 0
+    """Zero until it is saved."""
+
+
+class HaulTotals:
+    """The caller holds the locks on the units."""
+
+    def __init__(self, connection: Connection, keys: set[Key]) -> None:
+        self._connection = connection
+        self._hauls: dict[Key, Haul] = {}
+        hauls = tables.hauls
+        query = sql.select(hauls.c["id", "unit", "name", "position", "summary"]).where(
+            hauls.c.name.in_({name for _, name in keys})
+        )
+        for row in connection.execute(query) if keys else ():
+            if (row.unit, row.name) in keys:
+                summary = msgspec.json.decode(row.summary, type=Summary)
+                self._hauls[row.unit, row.name] = Haul(summary, row.position, row.id)
+
+    def __getitem__(self, key: Key) -> Haul:
+        return self._hauls[key]
+
+    def touch(self, key: Key, trip: str, stream_id: int, number: int) -> Haul:
+        """The haul that has this record, new if need be."""
+        position = stream_id << 31 | number
+        if not (haul := self._hauls.get(key)):
+            haul = self._hauls[key] = Haul(Summary("haul", key[1], trip), position)
+        haul.position = min(haul.position, position)
+        return haul
+
+    def save(self) -> None:
+        connection, hauls, catches = self._connection, tables.hauls, tables.catches
+        known = {haul.id: _columns(haul) for haul in self._hauls.values() if haul.id}
+        new = [
+            {"unit": unit, "name": name, **_columns(haul)}
+            for (unit, name), haul in self._hauls.items()
+            if not haul.id
+        ]
+        if known:
+            update_by_id(connection, hauls, known)
+            connection.execute(catches.delete().where(catches.c.haul_id.in_(known)))
+        if new:
+            for row in connection.execute(
+                hauls.insert().returning(*hauls.c["id", "unit", "name"]), new
+            ):
+                self._hauls[row.unit, row.name].id = row.id
+        counts = [
+            (haul.id, species, fate, count)
+            for haul in self._hauls.values()
+            for species, fates in haul.summary.counts.items()
+            for fate, count in fates.items()
+        ]
+        append(connection, catches, counts)
+
+
+def _columns(haul: Haul) -> Row:
+    summary = haul.summary
+    started_ms, ended_ms, trusted = summary.times() or (None, None, False)
+    return {
+        "trip": summary.trip,
+        "position": haul.position,
+        "started_ms": started_ms,
+        "ended_ms": ended_ms,
+        "trusted": trusted,
+        "open": not summary.ended,
+        "observed_s": summary.observed_s,
+        "blind_s": summary.blind_s,
+        "area": summary.area,
+        "total": summary.total,
+        "summary": msgspec.json.encode(summary).decode(),
+    }
