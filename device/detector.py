@@ -9,8 +9,8 @@ import numpy as np
 from device.frame import Frame
 from device.pictures import fitted
 from device.runtime import open_model
-from haulcam.arrays import Floats, Pixels, Size
-from haulcam.bundle import DETECTOR, Bundle, Manifest
+from haulcam.arrays import Bools, Floats, Pixels, Size
+from haulcam.bundle import DETECTOR, EDGE_TPU, Bundle, Manifest
 from haulcam.detections import Detections, iou
 from haulcam.errors import HaulcamError
 
@@ -24,9 +24,10 @@ Network = Callable[[Pixels], tuple[Floats, Floats]]
 class Int8Network:
     """A bundle's TFLite model. Pixels go in as bytes; only the small outputs become floats."""
 
-    def __init__(self, bundle: Bundle, threads: int = 1) -> None:
+    def __init__(self, bundle: Bundle, threads: int = 1, on_coral: bool = False) -> None:
         manifest = bundle.manifest
-        self._interpreter = open_model(bundle.files[DETECTOR], threads)
+        content = bundle.files[EDGE_TPU if on_coral else DETECTOR]
+        self._interpreter = open_model(content, threads, on_coral)
         self._input = self._interpreter.get_input_details()[0]
         outputs = {output["name"]: output for output in self._interpreter.get_output_details()}
         boxes, scores = outputs.get(manifest.decoding.boxes), outputs.get(manifest.decoding.scores)
@@ -40,6 +41,8 @@ class Int8Network:
         ):
             raise HaulcamError(f"{manifest.name}: the model does not match the bundle's manifest")
         self._boxes, self._scores = boxes, scores
+        self.score_step = float(scores["quantization"][0])
+        """The difference between two neighbouring scores."""
 
     def __call__(self, rgb: Pixels) -> tuple[Floats, Floats]:
         # Flipping the top bit subtracts 128, ten times faster than the model's own operation.
@@ -82,7 +85,7 @@ class Detector:
         xyxy = found.xyxy[:, [1, 0, 3, 2]] if sideways else found.xyxy
         limits = np.array([width, height, width, height])
         xyxy = np.clip(xyxy * limits / (*scaled, *scaled), 0, limits)
-        return Detections(xyxy, found.class_scores)[(xyxy[:, 2:] > xyxy[:, :2]).all(axis=1)]
+        return Detections(xyxy, found.class_scores)[_has_area(xyxy)]
 
 
 def pad(rgb: Pixels, size: Size) -> Pixels:
@@ -95,7 +98,11 @@ def _decode(boxes: Floats, scores: Floats, stride: float, min_score: float) -> D
     rows, columns = np.nonzero(scores.max(axis=2) >= max(min_score, 1e-3))
     centres = np.stack([columns, rows, columns, rows], axis=1) + 0.5
     xyxy = (centres + np.sinh(boxes[rows, columns]) * (-1, -1, 1, 1)) * stride
-    return Detections(xyxy, scores[rows, columns])[(xyxy[:, 2:] > xyxy[:, :2]).all(axis=1)]
+    return Detections(xyxy, scores[rows, columns])[_has_area(xyxy)]
+
+
+def _has_area(xyxy: Floats) -> Bools:
+    return np.asarray((xyxy[:, 2:] > xyxy[:, :2]).all(axis=1))
 
 
 def _merge(found: Detections, overlap: float) -> Detections:

@@ -33,10 +33,10 @@ class Gate:
 
     def changed(self, detail: Pixels, wary: bool = False) -> bool:
         """Whether the frame is news. If `wary`, a change in restless cells is news too."""
-        same = cv2.inRange(detail, *(self._tight if wary else self._slackened))
-        if same.size - cv2.countNonZero(same) < MIN_CELLS:
+        strayed = _outside(detail, self._tight if wary else self._slackened)
+        if cv2.countNonZero(strayed) < MIN_CELLS:
             return False
-        crowd = cv2.boxFilter(~same & 1, -1, (3, 3), normalize=False,
+        crowd = cv2.boxFilter(strayed, -1, (3, 3), normalize=False,
                               borderType=cv2.BORDER_CONSTANT)  # fmt: skip
         return bool(crowd.max() >= MIN_CELLS)
 
@@ -49,7 +49,7 @@ class Gate:
         if self._time_s is not None:
             self._slack *= exp((self._time_s - time_s) / SLACK_MEMORY_S)
             if empty:
-                strayed = cv2.dilate(~cv2.inRange(detail, *self._slackened) & 1, _NEIGHBOURS)
+                strayed = cv2.dilate(_outside(detail, self._slackened), _NEIGHBOURS)
                 self._slack = np.minimum(self._slack + SLACK_STEP * strayed, MAX_SLACK)
         self._time_s = time_s
         # Any neighbour's value is allowed too, which absorbs vibration of up to a cell.
@@ -57,3 +57,8 @@ class Gate:
         margin, slack = self._unwatched | TOLERANCE, self._slack.astype(np.uint8)
         self._tight = low, high = cv2.subtract(low, margin), cv2.add(high, margin)
         self._slackened = cv2.subtract(low, slack), cv2.add(high, slack)
+
+
+def _outside(detail: Pixels, bounds: tuple[Pixels, Pixels]) -> Pixels:
+    """1 in each cell that is out of its range, and 0 elsewhere."""
+    return np.equal(cv2.inRange(detail, *bounds), 0).view(np.uint8)

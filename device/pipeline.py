@@ -107,9 +107,9 @@ class Pipeline:
         for track in self.tracks:
             if not track.misses:
                 track.stay(*self._latest)
-        ended = [*map(self.judge, self._tracker.finish()), self.visibility.cut(self._latest[1])]
+        stretch = self.visibility.cut(self._latest[1])
         self._latest = None
-        return list(ended)
+        return [*map(self.judge, self._tracker.finish()), stretch]
 
     def judge(self, track: Track) -> Passage:
         """What a confirmed track amounts to, if it ends where it is now."""

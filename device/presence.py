@@ -17,6 +17,8 @@ Window = tuple[slice, slice]
 
 NOISE = 2.5
 """The mean difference of detail between two glances at the same thing."""
+STRANGE = 20
+"""A cell this far from the bare table has something on it."""
 GONE_S = 0.2
 """Patience when the animal's place is bare and nothing else is in view."""
 MOVED_S = 0.6
@@ -44,9 +46,7 @@ class Presence:
         for track in tracks:
             if not track.misses:
                 free[self._window(track, detail)] = 0
-        strange = cv2.countNonZero(
-            free & cv2.inRange(cv2.absdiff(detail, self._bare), (20,), (255,))
-        )
+        strange = np.count_nonzero(cv2.absdiff(detail, self._bare)[free > 0] > STRANGE)
         for track in tracks:
             window = self._window(track, detail)
             free[window] = 0
@@ -67,7 +67,7 @@ class Presence:
 
     def _window(self, track: Track, detail: Pixels) -> Window:
         scale = detail.shape[1] / self._size[0]
-        left, top, right, bottom = (value * scale for value in track.last.xyxy)
+        left, top, right, bottom = (max(value, 0) * scale for value in track.last.xyxy)
         top, left = min(top, detail.shape[0] - 1), min(left, detail.shape[1] - 1)
         return slice(int(top), ceil(bottom)), slice(int(left), ceil(right))
 

@@ -155,7 +155,8 @@ class Tracker:
 
     def _retire(self) -> list[Track]:
         life = self._life
-        live, ended = [], []
+        live: list[Track] = []
+        ended: list[Track] = []
         for track in self.tracks:
             patience_s = life.patience_s if track.hits > 1 else life.probation_s
             leaving = track.misses > 0 and track.hits > 1 and track.leaving

@@ -3,14 +3,14 @@
 import heapq
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 
 from device.yuv import YuvFrame, colour_matrix
-from haulcam.arrays import Size
+from haulcam.arrays import Pixels, Size
 from haulcam.errors import HaulcamError
 
 PLANAR = frozenset({"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p"})
@@ -22,8 +22,11 @@ USUAL_RUN = 3
 class Video:
     """Yields upright frames with their own timestamps, as far as the video can be read."""
 
-    def __init__(self, source: str | Path, max_gap_s: float = 0) -> None:
-        """Frames that no other depends on stay undecoded, if gaps of `max_gap_s` allow it."""
+    def __init__(self, source: str | Path, max_gap_s: float = 0, **opening: Any) -> None:
+        """Frames that no other depends on stay undecoded, if gaps of `max_gap_s` allow it.
+
+        `opening` holds further arguments for `av.open`.
+        """
         self.name = str(source)
         self.frames = 0
         """How many the video has had so far, decoded or not."""
@@ -35,8 +38,9 @@ class Video:
             if not source.stat().st_size:
                 raise HaulcamError(f"{source}: the file is empty")
             source = f"file:{source}"  # else a colon in the name reads as a protocol
+        opening.setdefault("timeout", NETWORK_TIMEOUT_S)
         try:
-            self._container = av.open(source, timeout=NETWORK_TIMEOUT_S, metadata_errors="replace")
+            self._container = av.open(source, "r", metadata_errors="replace", **opening)
         except av.FFmpegError as error:
             raise HaulcamError(
                 f"{self.name}: not a video, or cut off before its index ({error.strerror})"
@@ -79,10 +83,7 @@ class Video:
                 offset_s = None if stamp_s is None else self._time_s - stamp_s
             if picture.format.name not in PLANAR:
                 picture = picture.reformat(format="yuv420p")
-            planes = tuple(
-                np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[:, : plane.width]
-                for plane in picture.planes
-            )
+            planes = tuple(map(_pixels, picture.planes))
             matrix = colour_matrix(
                 picture.colorspace == Colorspace.ITU709, picture.color_range == ColorRange.JPEG
             )
@@ -147,3 +148,7 @@ class Video:
         turns = round(picture.rotation / 90) % 4
         size = round(picture.width * (self._stream.sample_aspect_ratio or 1)), picture.height
         return size[::-1] if turns % 2 else size, turns
+
+
+def _pixels(plane: Any) -> Pixels:
+    return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[:, : plane.width]

@@ -21,7 +21,7 @@ def colour_matrix(bt709: bool, full_range: bool) -> Floats:
     matrix = np.array([[1, 0, v], [1, -u * blue / green, -v * red / green], [1, u, 0]])
     if not full_range:
         matrix *= (255 / 219, 255 / 224, 255 / 224)
-    return np.c_[matrix, -matrix @ (0 if full_range else 16, 128, 128)]
+    return np.column_stack([matrix, -matrix @ (0 if full_range else 16, 128, 128)])
 
 
 @dataclass(frozen=True, slots=True)

@@ -84,7 +84,7 @@ class Pool:
         for other in np.argsort(-self._signatures @ self._signatures[index])[1:400:6]:
             if not hole.any():
                 return rgb
-            usable = hole & ~_covered(self._samples[other], size)
+            usable: Pixels = hole & ~_covered(self._samples[other], size)
             if cv2.countNonZero(usable) > 0.2 * cv2.countNonZero(hole):
                 cv2.copyTo(resize(self._load(int(other)).rgb, size), usable, rgb)
                 hole &= ~usable

@@ -117,8 +117,8 @@ def starfish(rng: Generator) -> Pixels:
 
 
 def _shade(rng: Generator, palette: Sequence[Colour]) -> Floats:
-    colour = np.asarray(palette[rng.integers(len(palette))], float)
-    return colour * rng.uniform(0.85, 1.15) * rng.uniform(0.94, 1.06, 3)
+    colour = palette[int(rng.integers(len(palette)))]
+    return np.multiply(colour, rng.uniform(0.85, 1.15) * rng.uniform(0.94, 1.06, 3))
 
 
 def _joints(start: Point, turns_deg: Sequence[float] | Floats, lengths: Sequence[float]) -> Floats:

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -13,7 +15,7 @@ WHOLE = [(0, 0), (1, 0), (1, 1), (0, 1)]
 
 
 def moving(*corners, steps=15, side=60):
-    legs = zip(corners, corners[1:], strict=False)
+    legs = pairwise(corners)
     return [boxes((*place, side)) for a, b in legs for place in np.linspace(a, b, steps)]
 
 
