@@ -1,7 +1,6 @@
 """Joining detections into tracks, for every profile.
 
-The method is that of Sokolova et al. (2021), with time steps from timestamps, a second pass
-over low scores, and rejoining of broken tracks.
+The method is the trawl paper's, with the departures that docs/counting.md lists.
 """
 
 from math import hypot, inf

@@ -1,4 +1,4 @@
-"""Scoring counts against truth, by the temporal IoU of Sokolova et al. (2021, section 2.5)."""
+"""Scoring counts against truth, by the trawl paper's temporal IoU (see docs/counting.md)."""
 
 from collections.abc import Sequence
 from pathlib import Path

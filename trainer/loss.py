@@ -1,4 +1,4 @@
-"""The detector's loss, with task-aligned assignment (Feng et al. 2021, TOOD).
+"""The detector's loss, with task-aligned assignment.
 
 Each object takes the few cells that already predict it best. Those cells learn its box, and a
 score equal to how well they place it, so that the best box ranks first.
