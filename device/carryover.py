@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -18,8 +19,15 @@ SAME_PLACE = 0.3
 """The IoU at which an animal in the first frames is the one that lay there before."""
 
 
+class Lying(NamedTuple):
+    """An animal on the table."""
+
+    species: str
+    box: Box
+
+
 class _File(msgspec.Struct):
-    boxes: dict[str, Box]
+    animals: dict[str, Lying]
     format: int = 1
 
 
@@ -33,21 +41,28 @@ class Carryover:
     def __init__(self, path: Path) -> None:
         self._path = path
         try:
-            self.boxes = msgspec.json.decode(path.read_bytes(), type=_File).boxes
+            self.animals = msgspec.json.decode(path.read_bytes(), type=_File).animals
         except (FileNotFoundError, ValueError):
-            self.boxes = {}
+            self.animals = {}
 
-    def nearest(self, box: Box, among: set[str]) -> str | None:
-        """Which of the keys `among` lay at `box`."""
-        key = max(among, key=lambda key: overlap(self.boxes[key], box), default=None)
-        return key if key and overlap(self.boxes[key], box) > SAME_PLACE else None
+    def recognise(self, seen: Lying, among: set[str]) -> str | None:
+        """Which of the keys `among` is an animal of this species that lay in this place."""
+        fits = {
+            key: overlap(self.animals[key].box, seen.box)
+            for key in among
+            if self.animals[key].species == seen.species
+        }
+        key = max(fits, key=fits.__getitem__, default=None)
+        return key if key and fits[key] > SAME_PLACE else None
 
-    def update(self, added: dict[str, Box] | None = None, removed: set[str] | None = None) -> None:
-        boxes = self.boxes | (added or {})
-        boxes = {key: box for key, box in boxes.items() if key not in (removed or ())}
-        if boxes != self.boxes:
-            self.boxes = boxes
+    def update(
+        self, added: dict[str, Lying] | None = None, removed: set[str] | None = None
+    ) -> None:
+        animals = self.animals | (added or {})
+        animals = {key: one for key, one in animals.items() if key not in (removed or ())}
+        if animals != self.animals:
+            self.animals = animals
             try:
-                write_atomically(self._path, msgspec.json.encode(_File(boxes)))
+                write_atomically(self._path, msgspec.json.encode(_File(animals)))
             except OSError as error:
                 log.warning("Cannot note the animals in view: %s", error)

@@ -8,7 +8,7 @@ from math import inf
 
 import msgspec
 
-from device.carryover import Box, Carryover, overlap
+from device.carryover import Box, Carryover, Lying, overlap
 from device.frame import Frame
 from device.pipeline import Event, Passage, Pipeline
 from device.portraits import Portraits
@@ -39,7 +39,7 @@ class _Saved:
     carried: bool
     """It was counted before a restart."""
     verdict: tuple[object, ...] = (False,)
-    box: Box = (0, 0, 0, 0)
+    lying: Lying = Lying("", (0, 0, 0, 0))  # noqa: RUF009
     time_s: float = -inf
     jpeg: bytes | None = None
 
@@ -53,10 +53,13 @@ class Recorder:
         self._portraits = Portraits()
         self._saved: dict[int, _Saved] = {}
         self._uncounted = 0
+        self._first_s: float | None = None
+        self._unclaimed: set[str] = set()
         self._carryover = Carryover(unit.folder / "in-view.json")
         left = ledger.held()
-        boxes = {held.key: msgspec.json.decode(held.note, type=Box) for held in left if held.note}
-        self._carryover.update(boxes)
+        self._carryover.update(
+            {held.key: msgspec.json.decode(held.note, type=Lying) for held in left if held.note}
+        )
         for held in left:
             ledger.settle(held.key, held.animal)
         self._start_stream()
@@ -84,37 +87,38 @@ class Recorder:
             for track in self.pipeline.tracks
             if track.number in self._saved and self.pipeline.profile == "table"
         ]
-        self._carryover.update({saved.key: saved.box for saved in lying})
+        self._carryover.update({saved.key: saved.lying for saved in lying})
         self._record(self.pipeline.finish(), still_in_view={saved.key for saved in lying})
         self._start_stream()
 
     def _start_stream(self) -> None:
         self._stream = secrets.token_hex(6)
-        self._first_s: float | None = None
-        self._unclaimed = set(self._carryover.boxes)
+        self._first_s = None
+        self._unclaimed = set(self._carryover.animals)
 
     def _save(self, track: Track, frame: Frame) -> None:
-        box = _fractions(track, frame.size)
+        passage = self.pipeline.judge(track)
+        lying = Lying(passage.species, _fractions(track, frame.size))
         if track.number not in self._saved:
             early = track.first_s - (self._first_s or 0) < CARRYOVER_S
-            earlier = self._carryover.nearest(box, self._unclaimed) if early else None
+            earlier = self._carryover.recognise(lying, self._unclaimed) if early else None
             self._unclaimed -= {earlier}
             key = earlier or f"{self._stream}/{track.number}"
             self._saved[track.number] = _Saved(key, carried=bool(earlier))
-        saved, passage = self._saved[track.number], self.pipeline.judge(track)
+        saved = self._saved[track.number]
         verdict = (True, passage.species, passage.fate) if passage.counted else (False,)
         on_table = self.pipeline.profile == "table"
-        moved = on_table and overlap(box, saved.box) < 0.6
+        moved = on_table and overlap(lying.box, saved.lying.box) < 0.6
         if verdict == saved.verdict and not moved:
             return
         # Whether it counts at all must always be on the disk; the details can wait a moment.
         if verdict[0] == saved.verdict[0] and frame.time_s - saved.time_s < RESAVE_S:
             return
-        saved.verdict, saved.box, saved.time_s = verdict, box, frame.time_s
+        saved.verdict, saved.lying, saved.time_s = verdict, lying, frame.time_s
         if saved.carried:
-            self._carryover.update({saved.key: box})
+            self._carryover.update({saved.key: lying})
         elif passage.counted:
-            note = msgspec.json.encode(box) if on_table else b""
+            note = msgspec.json.encode(lying) if on_table else b""
             self._ledger.hold(saved.key, self._animal(passage), self._picture(track.number), note)
         else:
             self._ledger.settle(saved.key, None)
