@@ -46,7 +46,7 @@ class Credentials:
         return self.certificate.public_bytes(PEM)
 
     def issue(self, name: str, hosts: list[str] | None = None) -> "Credentials":
-        """A client's credentials, or with `hosts` a broker's. Neither can stand in for the other."""
+        """A client's credentials, or with `hosts` a broker's. Neither serves as the other."""
         key = _new_key()
         draft = _draft(_name(name), key, self.certificate.subject, self.key, authority=False)
         use = ExtendedKeyUsageOID.SERVER_AUTH if hosts else ExtendedKeyUsageOID.CLIENT_AUTH

@@ -29,7 +29,7 @@ class HaulTotals:
         self._connection = connection
         self._hauls: dict[Key, Haul] = {}
         hauls = tables.hauls
-        query = sql.select(hauls.c["id", "unit", "name", "position", "summary"]).where(
+        query = sql.select(*hauls.c["id", "unit", "name", "position", "summary"]).where(
             hauls.c.name.in_({name for _, name in keys})
         )
         for row in connection.execute(query) if keys else ():

@@ -78,7 +78,7 @@ def encode_batch(batch: Batch) -> bytes:
     )
     text = msgspec.json.encode(columns)
     check_size(text, MAX_EXPANDED_BYTES)
-    payload = zlib.compress(text, 4)
+    payload = zlib.compress(text)
     check_size(payload)
     return payload
 

@@ -30,8 +30,14 @@ class Bulletin:
         self._unsaved: list[Notice] = []
 
     @property
+    def queued(self) -> bool:
+        """Whether a notice has still to be published."""
+        return bool(self.due or any(self._waiting.values()))
+
+    @property
     def busy(self) -> bool:
-        return bool(self.due or self._sent or any(self._waiting.values()))
+        """Whether a notice has still to be published or confirmed."""
+        return self.queued or bool(self._sent)
 
     def send(self, publish: Callable[[Notice], int | None]) -> None:
         """Fill the window. `publish` returns the message's id, or None if it may not go yet."""

@@ -31,8 +31,12 @@ class LinkError(HaulcamError):
     """The broker cannot be reached, or no longer answers."""
 
 
+class UnreachableError(LinkError):
+    """No connection was made, so the attempt cost nothing."""
+
+
 class RefusedError(LinkError):
-    """The broker was reached, and one side did not accept the other. Trying again costs bytes."""
+    """One side did not accept the other."""
 
 
 class Message(NamedTuple):
@@ -156,6 +160,8 @@ class Link:
         except ssl.SSLError:
             self.billed_bytes += TLS_BYTES
             raise
+        except OSError as error:
+            raise UnreachableError(f"{self.broker}: {error.strerror or error}") from error
         self.billed_bytes += TLS_BYTES if self.broker.tls else TCP_BYTES
         self._heard_at = self._pinged_at = time.monotonic()
 
@@ -176,7 +182,7 @@ class Link:
 
     def _readable(self, timeout_s: float) -> bool:
         if not self._client or not (connection := self._client.socket()):
-            raise LinkError(f"{self.broker}: the connection was lost")
+            raise self._loss()
         if isinstance(connection, ssl.SSLSocket) and connection.pending():
             return True
         writing = [connection] if self._client.want_write() else []
@@ -191,10 +197,14 @@ class Link:
             # Some brokers speak only one version. The next connection tries the other.
             versions = {MQTTProtocolVersion.MQTTv311, MQTTProtocolVersion.MQTTv5}
             (self._version,) = versions - {self._version}
-        elif self.broker.tls and not self._accepted:
+            raise LinkError(f"{self.broker} does not speak this version of MQTT")
+        raise self._loss()
+
+    def _loss(self) -> LinkError:
+        if self.broker.tls and not self._accepted:
             # Under TLS 1.3 a client learns that its certificate was refused only like this.
-            raise RefusedError(f"{self.broker} hung up: is this enrolment missing or revoked?")
-        raise LinkError(f"{self.broker}: {mqtt.error_string(code).rstrip('.').lower()}")
+            return RefusedError(f"{self.broker} hung up: is this enrolment missing or revoked?")
+        return LinkError(f"{self.broker}: the connection was lost")
 
     @contextmanager
     def _closing_on_failure(self) -> Iterator[None]:
@@ -228,8 +238,9 @@ class Link:
         self.unconfirmed.discard(mid)
 
     def _on_message(self, client: Any, data: Any, message: mqtt.MQTTMessage) -> None:
-        self.billed_bytes += billed_bytes(message.payload)
-        self._inbox.append(Message(message.topic, message.payload, message.retain))
+        payload = bytes(message.payload)
+        self.billed_bytes += billed_bytes(payload)
+        self._inbox.append(Message(message.topic, payload, message.retain))
 
 
 def _send_at_once(client: Any, data: Any, connection: Any) -> None:

@@ -17,15 +17,15 @@ from sync.bulletin import Bulletin, Readings
 from sync.database import LedgerError
 from sync.exchange import Exchange
 from sync.ledger import Ledger
-from sync.link import SILENCE_S, TLS_BYTES, Link, LinkError, Message, RefusedError, payload_room
+from sync.link import SILENCE_S, TLS_BYTES, Link, Message, UnreachableError, payload_room
 from sync.notices import OFFLINE, Author, Notice
 from sync.outbox import Outbox
 
 KEEPALIVE_S = 600
 LOOK_S = 0.5
-LONGEST_OFFLINE_WAIT_S = 45
+LONGEST_FREE_WAIT_S = 45
 """An attempt with no signal is free, and signal may last only two minutes."""
-LONGEST_PAID_WAIT_S = 900
+LONGEST_PAID_WAIT_S = 600
 LONGEST_ONCE_WAIT_S = 4
 LEAST_ROOM_BYTES = 5000
 """Enough for the largest offer, notice or single record."""
@@ -55,10 +55,11 @@ class Sender:
         self._exchange = Exchange(self._outbox, LONGEST_PAID_WAIT_S)
         will = Message(self._topic("status"), OFFLINE, retained=True)
         self._link = Link(broker, [self._topic("receipt")], KEEPALIVE_S, will)
-        self._backoff = Backoff(1.0)
+        self._free_backoff, self._paid_backoff = Backoff(0.5), Backoff(0.5)
         self._once = False
         self._retry_at = self._news_at = self._heartbeat_at = -math.inf
         self._serial, _ = self._outbox.news(sys.maxsize)
+        self._generation = 0
         self._has_news = False
         self._fault = ""
 
@@ -111,7 +112,9 @@ class Sender:
         self._has_news |= bool(kinds - NO_NEWS)
         if "alert" in kinds:
             self._bulletin.due.add("alerts")
-        if now >= self._heartbeat_at:
+        if now >= self._heartbeat_at or self._generation != self._outbox.database.generation:
+            # A ledger that has been replaced numbers its serials afresh.
+            self._generation = self._outbox.database.generation
             self._heartbeat_at = now + self._settings.heartbeat_minutes * 60
             self._bulletin.due |= {"alerts", "status", "health"}
         elif self._has_news and now >= self._news_at:
@@ -124,6 +127,7 @@ class Sender:
 
     def _connect(self) -> None:
         self._link.open()
+        self._free_backoff.reset()
         self._bulletin.due.add("status")
         self._exchange.begin()
         if self._fault and not self._once:
@@ -134,7 +138,7 @@ class Sender:
         link, bulletin, exchange = self._link, self._bulletin, self._exchange
         progress, was_active = self._progress(), exchange.active
         bulletin.send(self._publish)
-        while not bulletin.busy and (room := self._room(backlog=True)) >= LEAST_ROOM_BYTES:
+        while not bulletin.queued and (room := self._room(backlog=True)) >= LEAST_ROOM_BYTES:
             if not (sending := exchange.next_message(time.monotonic(), payload_room(room))):
                 break
             leaf, payload = sending
@@ -149,11 +153,11 @@ class Sender:
             bulletin.due.add("summaries")
             exchange.gone_back = False
         if was_active and not exchange.active:
-            self._backoff.reset()
+            self._paid_backoff.reset()
             if bulletin.backlog_told:
                 bulletin.due.add("health")
         elif progress != self._progress():
-            self._backoff.reset()
+            self._paid_backoff.reset()
         self._charge()
         if self._room() < LEAST_ROOM_BYTES and not link.unconfirmed:
             self._hang_up()
@@ -170,10 +174,10 @@ class Sender:
             expected = isinstance(error, HaulcamError)
             log.warning("%s; will try again", error, exc_info=not expected)
         self._fault = str(error)
-        # Only a failure to reach the broker is free.
-        free = isinstance(error, LinkError) and not isinstance(error, RefusedError)
-        longest_s = LONGEST_OFFLINE_WAIT_S if free else LONGEST_PAID_WAIT_S
-        wait_s = self._backoff.wait_s(LONGEST_ONCE_WAIT_S if self._once else longest_s)
+        backoff, longest_s = self._paid_backoff, LONGEST_PAID_WAIT_S
+        if isinstance(error, UnreachableError):
+            backoff, longest_s = self._free_backoff, LONGEST_FREE_WAIT_S
+        wait_s = backoff.wait_s(LONGEST_ONCE_WAIT_S if self._once else longest_s)
         self._retry_at = time.monotonic() + wait_s
         self._link.close()
         self._hang_up()

@@ -72,7 +72,7 @@ def _units(connection: Connection) -> list[dict[str, Any]]:
 
 
 def _rejects(connection: Connection) -> list[dict[str, Any]]:
-    latest = sql.select(rejects.c["received_ms", "topic", "size", "reason"])
+    latest = sql.select(*rejects.c["received_ms", "topic", "size", "reason"])
     return [
         {
             "time": to_iso(row.received_ms),

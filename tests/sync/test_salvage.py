@@ -1,0 +1,151 @@
+"""Field fault 13: a damaged database."""
+
+import random
+import shutil
+
+import pytest
+
+from fleet import tables
+from haulcam.records import Animal
+from sync import salvage
+from sync.database import DamagedLedgerError
+from sync.ledger import Ledger
+from tests.fleet.shores import counts_of, deliver, rows_of
+from tests.sync.boats import fish
+
+PAGE = 4096
+CRAB = Animal("crab", 0.9)
+
+
+@pytest.fixture(scope="module")
+def season(tmp_path_factory):
+    path = tmp_path_factory.mktemp("season") / "ledger.db"
+    fish(path, 1500)
+    with Ledger(path) as ledger:
+        return path, {entry.record.id: entry.record for entry in ledger.entries()}
+
+
+@pytest.fixture
+def path(season, tmp_path):
+    (tmp_path / "unit").mkdir()
+    return shutil.copyfile(season[0], tmp_path / "unit" / "ledger.db")
+
+
+def overwrite(path, offset, content):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(content)
+
+
+def records(ledger):
+    return {entry.record.id: entry.record for entry in ledger.entries()}
+
+
+def damage_alerts(ledger):
+    return [
+        r.body.text for r in records(ledger).values() if r.fields.get("code") == "ledger-damaged"
+    ]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_damaged_pages_cost_only_their_own_records(season, path, store, seed):
+    rng = random.Random(seed)
+    for page in rng.sample(range(path.stat().st_size // PAGE), 5):
+        overwrite(path, page * PAGE, rng.randbytes(PAGE))
+    damaged = path.read_bytes()
+    with Ledger.open_or_salvage(path) as ledger:
+        new = ledger.append(CRAB)[-1]
+        saved = records(ledger).keys() & season[1].keys()
+        assert len(saved) >= len(season[1]) - 5 * 25
+        assert all(record == season[1].get(key, record) for key, record in records(ledger).items())
+        assert new.stream not in {record.stream for record in season[1].values()}
+        assert len(damage_alerts(ledger)) == 1
+        deliver(ledger, store)
+        assert counts_of(store) == ledger.counts()
+    assert (path.parent / "damaged-1" / "ledger.db").read_bytes() == damaged
+    assert any(stream.lost != "[]" for stream in rows_of(store, tables.streams))
+
+
+def test_a_lost_header_costs_no_record_and_doubles_none(season, path, store):
+    with Ledger(path) as ledger:
+        deliver(ledger, store)
+        before = ledger.counts()
+    overwrite(path, 0, bytes(PAGE))
+    with pytest.raises(DamagedLedgerError, match="haulcam run"):
+        Ledger(path)
+    assert not list(path.parent.glob("damaged*"))
+    with Ledger.open_or_salvage(path) as ledger:
+        assert list(records(ledger))[:-1] == list(season[1])
+        deliver(ledger, store)
+        assert counts_of(store) == ledger.counts() == before
+
+
+@pytest.mark.parametrize("pages_damaged", [False, True])
+def test_a_cut_log_never_leads_to_a_reused_id(path, tmp_path, store, pages_damaged):
+    with Ledger(path) as ledger:
+        for _ in range(20):
+            ledger.append(Animal("ling", 0.9))
+        deliver(ledger, store)
+        copy = shutil.copytree(path.parent, tmp_path / "after") / "ledger.db"
+    log = copy.with_name("ledger.db-wal")
+    log.write_bytes(log.read_bytes()[: log.stat().st_size // 2])
+    if pages_damaged:
+        overwrite(copy, 30 * PAGE, bytes(3 * PAGE))
+    with Ledger.open_or_salvage(copy) as ledger:
+        assert 0 < ledger.counts()["ling"] < 20
+        ledger.append(Animal("ling", 0.9))
+        deliver(ledger, store)
+    assert counts_of(store)["ling"] == 21
+
+
+def test_a_file_cut_short_keeps_its_held_track(path):
+    with Ledger(path) as ledger:
+        ledger.hold("left", CRAB)
+        ledger.hold("settled", CRAB)
+        ledger.settle("settled", CRAB)
+    path.write_bytes(path.read_bytes()[: 60 * PAGE])
+    with Ledger.open_or_salvage(path) as ledger:
+        assert [held.key for held in ledger.held()] == ["left"]
+        assert damage_alerts(ledger)
+
+
+def test_other_processes_follow_the_replacement(path):
+    with Ledger(path) as deck:
+        first = deck.append(CRAB)[-1]
+        overwrite(path, 30 * PAGE, bytes(PAGE))
+        with Ledger.open_or_salvage(path) as counter:
+            counter.append(Animal("ling", 0.9))
+            assert deck.append(Animal("ling", 0.9))[-1].stream != first.stream
+            assert counter.counts()["ling"] == 2
+            assert path.with_name("ledger.db-wal").exists()
+    with Ledger.open_or_salvage(path) as counter:
+        assert counter.counts()["ling"] == 2
+        assert first.id in records(counter)
+        assert len(damage_alerts(counter)) == 1
+
+
+def test_the_counter_survives_damage_while_it_runs(path):
+    with Ledger.open_or_salvage(path) as counter:
+        overwrite(path, PAGE, bytes(14 * PAGE))
+        with counter.database.alone():
+            pass  # empties SQLite's cache, as a long day would
+        counter.append(Animal("ling", 0.9))
+        assert counter.counts()["ling"] == 1
+        assert damage_alerts(counter)
+
+
+def test_a_power_cut_during_salvage_is_finished_at_the_next_start(season, path, monkeypatch):
+    overwrite(path, 0, bytes(PAGE))
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(salvage, "_swap", lambda path: 1 / 0)
+        Ledger.open_or_salvage(path)
+    with Ledger.open_or_salvage(path) as ledger:
+        assert len(records(ledger)) == len(season[1]) + 1
+
+
+def test_a_flipped_letter_is_a_gap_and_never_a_wrong_species(path, store):
+    content = path.read_bytes()
+    overwrite(path, content.index(b'"species":"cod"', 40 * PAGE), b'"species":"cow"')
+    with Ledger(path) as ledger:
+        deliver(ledger, store)
+        assert counts_of(store) == ledger.counts() | {"cod": ledger.counts()["cod"] - 1}
