@@ -1,6 +1,7 @@
 """Remembering, across a restart, the counted animals that were still lying on the table."""
 
 import logging
+from math import dist
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,11 +10,9 @@ import numpy as np
 
 from haulcam.detections import iou
 from haulcam.files import write_atomically
+from haulcam.live import Box
 
 log = logging.getLogger(__name__)
-
-Box = tuple[float, float, float, float]
-"""Left, top, right and bottom, as fractions of the picture."""
 
 SAME_PLACE = 0.3
 """The IoU at which an animal in the first frames is the one that lay there before."""
@@ -45,15 +44,23 @@ class Carryover:
         except (FileNotFoundError, ValueError):
             self.animals = {}
 
-    def recognise(self, seen: Lying, among: set[str]) -> str | None:
-        """Which of the keys `among` is an animal of this species that lay in this place."""
-        fits = {
-            key: overlap(self.animals[key].box, seen.box)
-            for key in among
-            if self.animals[key].species == seen.species
-        }
-        key = max(fits, key=fits.__getitem__, default=None)
-        return key if key and fits[key] > SAME_PLACE else None
+    def recognise(self, seen: Lying, among: set[str], may_have_moved: bool) -> str | None:
+        """Which of the keys `among` is an animal of this species that lay in this place.
+
+        One that `may_have_moved` can be as far as its own length from where it was.
+        """
+
+        def fit(key: str) -> float:
+            species, box = self.animals[key]
+            if species != seen.species:
+                return 0
+            if (shared := overlap(box, seen.box)) > SAME_PLACE:
+                return 1 + shared
+            length = max(dist(one[:2], one[2:]) for one in (box, seen.box))
+            return 1 - dist(_centre(box), _centre(seen.box)) / length if may_have_moved else 0
+
+        key = max(sorted(among), key=fit, default=None)
+        return key if key and fit(key) > 0 else None
 
     def update(
         self, added: dict[str, Lying] | None = None, removed: set[str] | None = None
@@ -66,3 +73,7 @@ class Carryover:
                 write_atomically(self._path, msgspec.json.encode(_File(animals)))
             except OSError as error:
                 log.warning("Cannot note the animals in view: %s", error)
+
+
+def _centre(box: Box) -> tuple[float, float]:
+    return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2

@@ -3,19 +3,23 @@
 import logging
 import secrets
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from math import inf
 
 import msgspec
 
-from device.carryover import Box, Carryover, Lying, overlap
+from device.carryover import Carryover, Lying, overlap
 from device.frame import Frame
 from device.pipeline import Event, Passage, Pipeline
 from device.portraits import Portraits
-from device.track import Track
+from device.storage.quota import next_number, spare_bytes
+from device.storage.scribe import Scribe
+from device.track import Sighting, Track
 from device.visibility import Stretch
 from haulcam.arrays import Size
 from haulcam.files import write_atomically
+from haulcam.live import Box
 from haulcam.records import Alert, Animal, Watch
 from haulcam.unit import Unit
 from sync.ledger import Ledger
@@ -27,6 +31,8 @@ RESAVE_S = 0.5
 """A track whose class, fate or place keeps changing is saved at most this often."""
 CARRYOVER_S = 2.0
 """A track that begins this soon after the first frame may be an animal from before a restart."""
+AT_ONCE_S = 0.3
+"""One that begins this soon was in view already: it has not just been laid down."""
 CARRYOVER_WAIT_S = 10.0
 MAX_UNCOUNTED = 25
 
@@ -47,13 +53,16 @@ class _Saved:
 class Recorder:
     """Saves a track once it would count, and settles it once: at its end or the next start."""
 
-    def __init__(self, unit: Unit, ledger: Ledger, pipeline: Pipeline, model_id: str) -> None:
+    def __init__(
+        self, unit: Unit, ledger: Ledger | Scribe, pipeline: Pipeline, model_id: str
+    ) -> None:
         self.pipeline = pipeline
         self._unit, self._ledger, self._model_id = unit, ledger, model_id
         self._portraits = Portraits()
         self._saved: dict[int, _Saved] = {}
         self._uncounted = 0
         self._first_s: float | None = None
+        self._sighted = False
         self._unclaimed: set[str] = set()
         self._carryover = Carryover(unit.folder / "in-view.json")
         left = ledger.held()
@@ -70,11 +79,14 @@ class Recorder:
         if self._first_s is None:
             self._first_s = time_s
         self._record(pipeline.step(frame))
+        self._sighted |= not pipeline.visibility.doubtful or bool(pipeline.tracks)
+        if not self._sighted:  # the exposure is still settling, or the lights are not on yet
+            self._first_s = time_s
         if seen := [t for t in pipeline.tracks if t.confirmed and t.last_frame == frame.index]:
             self._portraits.consider(frame, seen)
             for track in seen:
                 self._save(track, frame)
-        if self._unclaimed and time_s - self._first_s > CARRYOVER_WAIT_S:
+        if self._unclaimed and not self._may_yet_be_claimed(self._first_s, time_s):
             self._carryover.update(removed=self._unclaimed)
             self._unclaimed = set()
         if time_s - pipeline.visibility.since_s >= WATCH_EVERY_S:
@@ -92,17 +104,31 @@ class Recorder:
         self._start_stream()
 
     def _start_stream(self) -> None:
-        self._stream = secrets.token_hex(6)
-        self._first_s = None
+        self._stream = f"{next_number(self._unit.pictures_folder):06d}-{secrets.token_hex(6)}"
+        self._first_s, self._sighted = None, False
         self._unclaimed = set(self._carryover.animals)
+
+    def _may_yet_be_claimed(self, first_s: float, time_s: float) -> bool:
+        doubtful = [track.first_s for track in self.pipeline.tracks if not track.confirmed]
+        earliest_s = min(doubtful, default=time_s)
+        return earliest_s - first_s < CARRYOVER_S and time_s - first_s < CARRYOVER_WAIT_S
+
+    def _claim(self, track: Track, species: str, size: Size) -> str | None:
+        """The key under which the animal of a newly confirmed track is counted already."""
+        late_s = track.first_s - (self._first_s or 0)
+        first, last = (fractions(seen, size) for seen in (track.first, track.last))
+        # A later one must have been uncovered where it lay, not brought in.
+        if late_s >= CARRYOVER_S or (late_s >= AT_ONCE_S and overlap(first, last) < 0.6):
+            return None
+        key = self._carryover.recognise(Lying(species, first), self._unclaimed, late_s < AT_ONCE_S)
+        self._unclaimed -= {key}
+        return key
 
     def _save(self, track: Track, frame: Frame) -> None:
         passage = self.pipeline.judge(track)
-        lying = Lying(passage.species, _fractions(track, frame.size))
+        lying = Lying(passage.species, fractions(track.last, frame.size))
         if track.number not in self._saved:
-            early = track.first_s - (self._first_s or 0) < CARRYOVER_S
-            earlier = self._carryover.recognise(lying, self._unclaimed) if early else None
-            self._unclaimed -= {earlier}
+            earlier = self._claim(track, passage.species, frame.size)
             key = earlier or f"{self._stream}/{track.number}"
             self._saved[track.number] = _Saved(key, carried=bool(earlier))
         saved = self._saved[track.number]
@@ -136,7 +162,8 @@ class Recorder:
                 log.info("Counted: %s (%.2f)", event.species, event.score)
             elif saved.time_s > -inf:  # it was held once
                 self._ledger.settle(saved.key, None)
-                (self._unit.pictures_folder / f"{saved.key}.jpg").unlink(missing_ok=True)
+                with suppress(OSError):
+                    (self._unit.pictures_folder / f"{saved.key}.jpg").unlink()
             del self._saved[event.track]
             self._portraits.forget(event.track)
             self._uncounted = 0 if event.counted else self._uncounted + 1
@@ -161,7 +188,7 @@ class Recorder:
         """Write a track's best picture, and give its name. A count never waits on a picture."""
         saved, jpeg = self._saved[track], self._portraits.jpeg(track)
         name = f"{saved.key}.jpg"
-        if jpeg and jpeg is not saved.jpeg:
+        if jpeg and jpeg is not saved.jpeg and spare_bytes(self._unit.folder) > 0:
             path = self._unit.pictures_folder / name
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -172,6 +199,6 @@ class Recorder:
         return name if saved.jpeg else None
 
 
-def _fractions(track: Track, size: Size) -> Box:
-    left, top, right, bottom = track.last.xyxy
+def fractions(seen: Sighting, size: Size) -> Box:
+    left, top, right, bottom = seen.xyxy
     return left / size[0], top / size[1], right / size[0], bottom / size[1]

@@ -1,26 +1,54 @@
-"""Loading a TFLite model into LiteRT."""
+"""Loading a TFLite model: on the CPU, or on a Coral."""
 
+import ctypes
+import importlib
+import importlib.util
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ai_edge_litert.interpreter import Interpreter
-
 from haulcam.errors import HaulcamError
 
+RUNTIMES = ("ai_edge_litert", "tflite_runtime")
+"""LiteRT, and its slower forerunner, which most builds of libedgetpu are made for."""
+EDGE_TPU_LIBRARY = "libedgetpu.so.1"
 
-def open_model(content: bytes, threads: int = 1) -> Any:
-    """An interpreter on XNNPACK, ready to invoke. One thread makes the least heat per frame."""
+
+def open_model(content: bytes, threads: int = 1, on_coral: bool = False) -> Any:
+    """An interpreter, ready to invoke. One thread makes the least heat per frame."""
+    runtime = _runtime(on_coral)
     try:
+        delegates = [_coral_delegate(runtime)] if on_coral else []
         with silenced_output():  # LiteRT announces its delegate, and has no switch for that
-            interpreter = Interpreter(model_content=content, num_threads=threads)
+            interpreter = runtime.Interpreter(
+                model_content=content, num_threads=threads, experimental_delegates=delegates
+            )
             interpreter.allocate_tensors()
     except (ValueError, RuntimeError) as error:
         reason = str(error).strip().partition("\n")[0]
         raise HaulcamError(f"the bundle's model does not load ({reason})") from error
     return interpreter
+
+
+def _runtime(for_coral: bool) -> Any:
+    # Both register the same native types, so a process keeps to the one that it loaded first.
+    loaded = [name for name in RUNTIMES if f"{name}.interpreter" in sys.modules]
+    for name in loaded or (RUNTIMES[::-1] if for_coral else RUNTIMES):
+        if loaded or importlib.util.find_spec(name):
+            return importlib.import_module(f"{name}.interpreter")
+    raise HaulcamError("neither ai-edge-litert nor tflite-runtime is installed")
+
+
+def _coral_delegate(runtime: Any) -> Any:
+    try:
+        ctypes.CDLL(EDGE_TPU_LIBRARY)  # load_delegate would print a traceback for a missing one
+        return runtime.load_delegate(EDGE_TPU_LIBRARY)
+    except OSError as error:
+        raise HaulcamError(f"{EDGE_TPU_LIBRARY} is not installed") from error
+    except ValueError as error:
+        raise HaulcamError("the Coral does not answer; check its cable and power") from error
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import io
 import zipfile
 import zlib
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated
 
 import msgspec
@@ -18,6 +18,7 @@ from haulcam.profiles import ProfileName
 FORMAT = 1
 MANIFEST = "manifest.json"
 DETECTOR = "detector.tflite"
+EDGE_TPU = "detector_edgetpu.tflite"
 MAX_BYTES = 128 * 2**20
 STARTERS = Path(__file__).with_name("starters")
 DEFAULT_MODEL = "crustaceans"
@@ -111,6 +112,8 @@ def load(model: str | Path) -> Bundle:
         with zipfile.ZipFile(locate(model)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise HaulcamError(f"{model}: unpacks to more than {MAX_BYTES >> 20} MB")
+            if any(map(_escapes, archive.namelist())):
+                raise HaulcamError(f"{model}: a member's name points outside the bundle")
             text = _read(archive, MANIFEST)
             version = msgspec.json.decode(text, type=_Version).format
             if version > FORMAT:
@@ -126,6 +129,12 @@ def load(model: str | Path) -> Bundle:
     if bundle.manifest.checksums != manifest.checksums:
         raise HaulcamError(f"{model}: damaged bundle (a file does not match its checksum)")
     return bundle
+
+
+def _escapes(name: str) -> bool:
+    """haulcam never unpacks a bundle, but whoever is handed one might."""
+    path = PureWindowsPath(name)  # knows both separators, and drives
+    return bool(path.anchor) or ".." in path.parts
 
 
 def _read(archive: zipfile.ZipFile, name: str) -> bytes:

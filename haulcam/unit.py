@@ -1,9 +1,13 @@
 """A unit's folder: its identity, its settings, and where everything else in it lives."""
 
+import hashlib
+import os
 import secrets
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
@@ -25,11 +29,14 @@ format = {FORMAT}
 [counting]
 # profile = "table"
 """
+SHARED_MEMORY = Path("/dev/shm")
+
+UnitId = Annotated[str, msgspec.Meta(pattern=r"\A[a-z0-9][a-z0-9-]{0,31}\Z")]
+"""Safe as a level of an MQTT topic, a user name and a file name."""
 
 
 class Identity(msgspec.Struct, frozen=True):
-    id: Annotated[str, msgspec.Meta(pattern=r"\A[a-z0-9][a-z0-9-]{0,31}\Z")]
-    """Safe as a level of an MQTT topic, a user name and a file name."""
+    id: UnitId
     format: int = 1
 
 
@@ -69,6 +76,42 @@ class Unit:
     def pictures_folder(self) -> Path:
         return self.folder / "pictures"
 
+    @property
+    def clips_folder(self) -> Path:
+        return self.folder / "clips"
+
+    @property
+    def settings_path(self) -> Path:
+        return self.folder / SETTINGS
+
+    @cached_property
+    def runtime_folder(self) -> Path:
+        """Where the unit's processes share what changes often: in memory, not on the SD card.
+
+        It is `run` in the unit's folder, which the installer links to /run/haulcam. Without
+        that, it is a private folder in shared memory that exists while the counter needs it.
+        """
+        if (installed := self.folder / "run").is_dir():
+            return installed
+        name = hashlib.sha256(bytes(self.folder.resolve()) + self.id.encode()).hexdigest()[:16]
+        base = SHARED_MEMORY if SHARED_MEMORY.is_dir() else Path(tempfile.gettempdir())
+        folder = base / f"haulcam-{os.getuid()}-{name}"
+        if os.path.lexists(folder) and folder.lstat().st_uid != os.getuid():
+            raise HaulcamError(f"{folder} belongs to another user; remove it")
+        return folder
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Hold this while reading and rewriting the settings or the record of updates."""
+        import fcntl
+
+        handle = os.open(self.folder, os.O_RDONLY)
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(handle)
+
     @contextmanager
     def sole_counter(self) -> Iterator[None]:
         """Refuse a second counter, which would settle the first one's tracks and double them."""
@@ -84,7 +127,7 @@ class Unit:
             yield
 
     def read_settings(self) -> Settings:
-        return read_settings(self.folder / SETTINGS)
+        return read_settings(self.settings_path)
 
     def model_path(self) -> Path:
         """The bundle that this unit counts with."""

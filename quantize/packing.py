@@ -11,6 +11,7 @@ from haulcam.bundle import DETECTOR, Bundle, Distances
 from haulcam.errors import HaulcamError
 from quantize.convert import tensor_names, to_int8
 from quantize.operations import check_operations
+from quantize.selftest import with_self_test
 
 MAX_LOSS_MAP50 = 5.0
 
@@ -47,4 +48,4 @@ def quantise(
         thresholds=replace(manifest.thresholds, score=after.best_threshold),
         scores={"validation_mAP50_float": before.map50, "validation_mAP50_int8": after.map50},
     )
-    return Bundle.pack(manifest, files)
+    return with_self_test(Bundle.pack(manifest, files), pictures)

@@ -42,3 +42,18 @@ def show(name: str | None, data: Path | None, as_json: bool) -> None:
     ]
     for key, value in lines:
         click.echo(f"{key}: {value}")
+
+
+@model.command("test")
+@click.argument("name", metavar="MODEL")
+@json_option
+def self_test(name: str, as_json: bool) -> None:
+    """Run the self-test of MODEL, as a unit does before it accepts one."""
+    from device.selftest import check_model  # `show` is quicker without OpenCV
+
+    loaded = bundle.load(name)
+    cases = check_model(loaded)
+    if as_json:
+        print_json({"id": loaded.id, "cases": cases})
+    else:
+        click.echo(f"{loaded.id} passes, with {cases} stored pictures.")

@@ -4,16 +4,22 @@ from pathlib import Path
 
 import click
 
-from haulcam.options import data_option, json_option, print_json
+from haulcam import keys
+from haulcam.options import PATH, data_option, json_option, print_json
 from haulcam.unit import Unit
 from sync.ledger import Ledger
 
 
 @click.command()
 @data_option
-def init(data: Path) -> None:
+@click.option("--trust", type=PATH, metavar="FILE", help="The owner.pub whose cards it obeys.")
+def init(data: Path, trust: Path | None) -> None:
     """Set up a unit's folder. What is already in it stays as it is."""
+    owner = keys.read_owner_pub(trust) if trust else None
     unit = Unit.create(data)
+    if owner:
+        keys.trust(unit, owner)
+    keys.address_of(unit).write(data)
     Ledger(unit.ledger_path).close()
     click.echo(f"{unit.id} is ready in {data}")
 

@@ -1,0 +1,1 @@
+"""Live cameras: the Pi's own, USB and network."""

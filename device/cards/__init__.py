@@ -1,0 +1,1 @@
+"""Updates by card. docs/cards.md describes the format and the rules."""

@@ -1,0 +1,1 @@
+"""The counting service: what surrounds the pipeline on a unit."""

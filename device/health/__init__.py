@@ -1,0 +1,1 @@
+"""How the unit is: its sensors, its GPS, and what to tell people."""

@@ -1,0 +1,69 @@
+"""Changing some keys of a unit's settings, and keeping the others and the comments."""
+
+import tomllib
+from collections.abc import MutableMapping
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from haulcam.files import write_atomically
+from haulcam.settings import check_settings
+from haulcam.unit import FIRST_SETTINGS, Unit
+
+UNSET = "default"
+"""As the new value of a key, this removes it."""
+
+Changes = dict[str, Any]
+"""New values, nested as in the file."""
+
+
+def change_settings(unit: Unit, changes: Changes) -> None:
+    """Check and save `changes`. A running counter takes them up by itself."""
+    with unit.changing():
+        write_atomically(unit.settings_path, edited(current_text(unit), changes).encode())
+
+
+def current_text(unit: Unit) -> str:
+    """The unit's settings; those of a new unit if the file is past reading."""
+    try:
+        text = unit.settings_path.read_text("utf-8-sig")
+        tomlkit.parse(text)
+    except (FileNotFoundError, UnicodeDecodeError, TOMLKitError):
+        return FIRST_SETTINGS
+    return text
+
+
+def edited(text: str, changes: Changes, origin: str = "the new settings") -> str:
+    """The settings `text` with `changes` made. Raises `HaulcamError` unless that is valid."""
+    document = tomlkit.parse(text)
+    _lay_over(document, changes)
+    text = tomlkit.dumps(document)
+    check_settings(tomllib.loads(text), origin)
+    return text
+
+
+def reversal(text: str, changes: Changes) -> Changes:
+    """The changes that bring the keys of `changes` back to what they are in `text`."""
+
+    def earlier(values: Changes, changes: Changes) -> Changes:
+        return {
+            key: earlier(values.get(key, {}), new)
+            if isinstance(new, dict)
+            else values.get(key, UNSET)
+            for key, new in changes.items()
+        }
+
+    return earlier(tomllib.loads(text), changes)
+
+
+def _lay_over(table: MutableMapping[str, Any], changes: Changes) -> None:
+    for key, value in changes.items():
+        if isinstance(value, dict):
+            if not isinstance(table.get(key), MutableMapping):
+                table[key] = {}
+            _lay_over(table[key], value)
+        elif value == UNSET:
+            table.pop(key, None)
+        else:
+            table[key] = value
