@@ -33,4 +33,6 @@ $(BIN)/python:
 
 .venv/.everything: pyproject.toml requirements/pins.txt | $(BIN)/python
 	$(INSTALL) ".[$$(echo $(EXTRAS) | tr ' ' ,)]"
+	@# systemd-python comes only as source. Without it, the tests that talk to systemd skip.
+	if pkg-config --exists libsystemd; then $(BIN)/python -m pip install --quiet systemd-python; fi
 	touch $@ .venv/.demo

@@ -21,14 +21,17 @@ class Entry(NamedTuple):
 
 
 COMMANDS = {
+    "card": Entry("device.commands.card:card", "Prepare a signed card that updates units."),
     "count": Entry("device.commands.count:count", "Count the animals in a video."),
     "detect": Entry("device.commands.detect:detect", "Find animals in pictures."),
+    "doctor": Entry("device.commands.doctor:doctor", "Check a unit, and say how to mend it."),
     "evaluate": Entry(
         "trainer.commands.evaluate:evaluate", "Score a model's boxes or counts.", "evaluate"
     ),
     "fleet": Entry("fleet.commands.group:fleet", "Receive and export counts on shore.", "fleet"),
     "frames": Entry("device.commands.frames:frames", "Pull frames worth labelling from a video."),
     "init": Entry("device.commands.unit:init", "Set up a unit's folder."),
+    "keys": Entry("device.commands.card:keys", "Make the key that signs cards."),
     "model": Entry("device.commands.model:model", "Inspect a model bundle."),
     "report": Entry("device.commands.unit:report", "Show what a unit has counted."),
     "run": Entry("device.commands.run:run", "Count into a unit's ledger: the daemon."),
@@ -36,6 +39,8 @@ COMMANDS = {
     "sync": Entry("sync.command:sync", "Send a unit's records to shore."),
     "track": Entry("device.commands.track:track", "Join MOT detections into tracks."),
     "train": Entry("trainer.commands.train:train", "Train an int8 model.", "train"),
+    "update": Entry("device.commands.update:update", "Apply a mounted card to a unit."),
+    "wifi": Entry("device.commands.update:wifi", "Add the Wi-Fi networks that cards brought."),
 }
 
 
