@@ -1,13 +1,16 @@
 """Bytes and time for a backlog, beside one QoS 1 JSON message for each animal with paho.
 
 Bytes are those of the TCP stream, both ways. Our time runs until shore has committed everything and
-the boat has its receipt. The baseline's runs only until the broker's last PUBACK: nobody stores.
+the boat has its receipt. The baseline's runs only until the broker's last PUBACK, and nobody stores
+the messages, except in the last row: there it runs until a subscriber has committed each in turn.
 """
 
 import argparse
 import json
 import shutil
+import sqlite3
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -22,10 +25,13 @@ from tests.fleet.servers import HOST, Mosquitto, Relay, shore_process
 from tests.fleet.shores import AUTHOR, counts_of
 from tests.sync.boats import fish
 
+BROKER = "allow_anonymous true\nset_tcp_nodelay true\nmax_queued_messages 10000000"
+STORED = "loopback, baseline stored"
 LINKS = {
     "loopback": (0.0, None),
     "4G: 2 Mbit/s, 60 ms round trip": (0.03, 250_000),
     "3G: 384 kbit/s, 200 ms round trip": (0.1, 48_000),
+    STORED: (0.0, None),
 }
 
 
@@ -68,6 +74,35 @@ def baseline(messages: list[str], port: int) -> float:
     return elapsed_s
 
 
+def stored_baseline(messages: list[str], port: int, broker: Mosquitto, folder: Path) -> float:
+    database = sqlite3.connect(folder / "plain.db", isolation_level=None, check_same_thread=False)
+    database.executescript(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+        "CREATE TABLE animals (id TEXT PRIMARY KEY, body BLOB)"
+    )
+    subscribed, done = threading.Event(), threading.Event()
+
+    def store(client: mqtt.Client, data: None, message: mqtt.MQTTMessage) -> None:
+        row = (json.loads(message.payload)["id"], message.payload)
+        if database.execute("INSERT INTO animals VALUES (?, ?)", row).lastrowid == len(messages):
+            done.set()
+
+    shore = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
+    shore.on_message, shore.on_subscribe = store, lambda *_: subscribed.set()
+    shore.connect(HOST, broker.port)
+    shore.subscribe("haulcam/+/animal", qos=1)
+    shore.loop_start()
+    assert subscribed.wait(60)
+    start = time.perf_counter()
+    baseline(messages, port)
+    assert done.wait(600)
+    elapsed_s = time.perf_counter() - start
+    shore.disconnect()
+    shore.loop_stop()
+    database.close()
+    return elapsed_s
+
+
 def ours(path: Path, folder: Path, broker: Mosquitto, port: int) -> float:
     copy = shutil.copy(path, folder)
     with shore_process(folder / "shore", "--broker", broker.url), Ledger(Path(copy)) as ledger:
@@ -89,14 +124,17 @@ def main() -> None:
         messages = one_message_each(folder / "ledger.db")
         print(f"{animals} simulated animals, with their summaries, alerts and watch records")
         print("| Link | Bytes an animal | Baseline | Ratio | Seconds | Baseline | Ratio |")
-        with Mosquitto(folder, "allow_anonymous true\nset_tcp_nodelay true") as broker:
+        with Mosquitto(folder, BROKER) as broker:
             for link, shape in LINKS.items():
                 with Relay(broker.port, *shape) as relay:
                     run = Path(tempfile.mkdtemp(dir=folder))
                     our_s = ours(folder / "ledger.db", run, broker, relay.port)
                     our_bytes = relay.total_bytes / animals
                 with Relay(broker.port, *shape) as relay:
-                    their_s = baseline(messages, relay.port)
+                    if link == STORED:
+                        their_s = stored_baseline(messages, relay.port, broker, run)
+                    else:
+                        their_s = baseline(messages, relay.port)
                     their_bytes = relay.total_bytes / animals
                 print(
                     f"| {link} | {our_bytes:.1f} | {their_bytes:.0f} | "

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import msgspec
+from filelock import FileLock
 
 from fleet import mosquitto
 from fleet.certificates import Credentials
@@ -32,9 +33,25 @@ class Authority:
         self.configuration_path = self.broker_folder / "mosquitto.conf"
         self._key_path = self.shore / "authority.pem"
         self._register_path = self.shore / "enrolled.json"
+        self._lock = FileLock(self.shore / "enrolled.lock")
 
     def enrol(self, name: str, url: str | None, out: Path) -> bool:
         """Write credentials for `name` to `out`. Returns whether Mosquitto's files changed."""
+        self.shore.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._lock:
+            return self._enrol(name, url, out)
+
+    def revoke(self, name: str) -> None:
+        """Withdraw every enrolment that `name` has had."""
+        register = self._read_register()
+        if name not in register.valid and name not in register.revoked:
+            raise HaulcamError(f"{name!r} has not been enrolled in {self.shore}")
+        with self._lock:
+            register = self._read_register()
+            register.revoked.setdefault(name, []).extend(register.valid.pop(name, []))
+            self._save(self._read_key(), register)
+
+    def _enrol(self, name: str, url: str | None, out: Path) -> bool:
         register = self._read_register()
         if not (url or register.broker):
             raise HaulcamError("say where the boats will find the broker: --broker mqtts://HOST")
@@ -43,7 +60,6 @@ class Authority:
             raise HaulcamError("an enrolment's broker is written mqtts://HOST[:PORT]")
         moved = str(broker) != register.broker
         readmitted = name in _shut_out(register)
-        self.shore.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.broker_folder.mkdir(mode=0o700, exist_ok=True)
         if not register.broker and not self._key_path.exists():
             new = Credentials.new_authority()
@@ -58,14 +74,6 @@ class Authority:
         self._save(authority, register)
         _write_enrolment(out, name, register.broker, credentials, authority)
         return moved or readmitted
-
-    def revoke(self, name: str) -> None:
-        """Withdraw every enrolment that `name` has had."""
-        register = self._read_register()
-        if name not in register.valid and name not in register.revoked:
-            raise HaulcamError(f"{name!r} has not been enrolled in {self.shore}")
-        register.revoked.setdefault(name, []).extend(register.valid.pop(name, []))
-        self._save(self._read_key(), register)
 
     def _set_up_broker(self, authority: Credentials, register: _Register, broker: Broker) -> None:
         folder = self.broker_folder

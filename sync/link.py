@@ -240,7 +240,11 @@ class Link:
     def _on_message(self, client: Any, data: Any, message: mqtt.MQTTMessage) -> None:
         payload = bytes(message.payload)
         self.billed_bytes += billed_bytes(payload)
-        self._inbox.append(Message(message.topic, payload, message.retain))
+        # amqtt greets a new client with what it has retained for other clients' subscriptions.
+        if not message.retain or any(
+            mqtt.topic_matches_sub(t, message.topic) for t in self._topics
+        ):
+            self._inbox.append(Message(message.topic, payload, message.retain))
 
 
 def _send_at_once(client: Any, data: Any, connection: Any) -> None:

@@ -30,6 +30,7 @@ def test_the_whole_loop_on_the_embedded_broker(tmp_path, haulcam):
         haulcam.ok(*sync, "--once")
         with Listener(Broker.parse(url)) as listener:
             assert listener.await_json("trips/")[0]["unit"] == unit.id
+            assert haulcam(*sync, "--once").stderr == ""
         assert "--broker-port" in haulcam.refusal(
             "fleet", "serve", "--data", shore, "--broker-port", port
         )

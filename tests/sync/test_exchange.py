@@ -1,8 +1,10 @@
 """The protocol with no broker: real ledgers and a real store, joined by a bad network."""
 
 import random
+import re
 import shutil
 import tempfile
+import zlib
 from pathlib import Path
 
 import pytest
@@ -210,3 +212,14 @@ def test_a_shore_that_keeps_nothing_is_not_flooded(tmp_path):
                 sent += 1
     assert exchange.active
     assert sent < 40
+
+
+def test_the_protocol_page_decodes_its_own_example_as_we_do():
+    page = (Path(__file__).parents[2] / "docs" / "protocol.md").read_text()
+    payload = zlib.compress(re.findall(r"\n```json\n(.*?)```", page, re.DOTALL)[-1].encode())
+    scope = {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], scope)
+    batch = decode_batch(payload)
+    theirs = [(name, *rest) for name, _, *rest in scope["records"](encode_batch(batch))]
+    assert theirs == [((r.stream, r.number), r.stamp.wall_ms, r.fields) for r in batch.records]
+    assert [record.body.__class__.__name__ for record in batch.records] == ["Animal", "Watch"]

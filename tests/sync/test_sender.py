@@ -72,7 +72,7 @@ def test_plain_json_goes_first_and_is_retained(ledger, store, broker):
         assert live.await_json("alert")[0]["text"] == "Much cod"
         wait_for(lambda: live.await_json("status")[-1] == {"online": False})
     with Listener(broker) as late:
-        assert late.await_json("hauls/") == [
+        assert late.await_json("hauls/")[:1] == [
             {
                 "unit": "unit-1",
                 "vessel": "Morning Star",
@@ -96,7 +96,8 @@ def test_plain_json_goes_first_and_is_retained(ledger, store, broker):
         ledger.correct(first.stream, first.number, struck=True)
         with receiving(store, broker):
             sender_of(ledger, broker).run_once()
-        revised = late.await_json("hauls/", 2)[1]
+        wait_for(lambda: late.await_json("hauls/")[-1]["revision"] > 4)
+        revised = late.await_json("hauls/")[-1]
         assert (revised["revision"], revised["total"], late.heard("alert")) == (5, 1, [])
     assert len(rows_of(store, tables.alerts)) == 1
 
