@@ -22,19 +22,19 @@ class Composer:
 
     def __init__(self, pool: Pool, size: Size, rng: Generator) -> None:
         self._pool, self._size, self._rng = pool, size, rng
-        self._hands = [props.hand(rng) for _ in range(60)]
-        self._clutter = [draw(rng) for draw in (props.weed, props.litter) for _ in range(40)]
+        self._hands = [props.hand(rng) for _ in range(150)]
+        self._clutter = [draw(rng) for draw in (props.weed, props.litter) for _ in range(60)]
         places = (props.board, props.chute, props.trawl)
         self._drawn_grounds = [draw(rng, size) for draw in places for _ in range(20)]
 
     def compose(self, gentle: bool = False) -> Labelled:
         """One picture. `gentle` stays close to real frames, which suits the end of training."""
         rng = self._rng
-        kinds = [0.78, 0, 0.12, 0.1] if gentle else [0.53, 0.17, 0.2, 0.1]
+        kinds = [0.75, 0, 0.12, 0.13] if gentle else [0.55, 0.15, 0.17, 0.13]
         picture = (self._single, self._mosaic, self._pasted, self._empty)[rng.choice(4, p=kinds)]()
-        if rng.random() < 0.08 and not gentle:
-            picture = self._add_animal(picture, scale=0.6)
-        if rng.random() < (0.25 if len(picture.xyxy) else 0.7):
+        if rng.random() < 0.18:  # a small one, as in a tub beside the table
+            picture = self._add_animal(picture, scale=rng.uniform(0.2, 0.6))
+        if rng.random() < (0.25 if len(picture.xyxy) else 0.8):
             self._occlude(picture)
         rgb = degrade(picture.rgb, rng, 0.5 if gentle else 1.0)
         return self._letterbox(picture._replace(rgb=rgb))
@@ -108,7 +108,7 @@ class Composer:
         """Lay hands and clutter on the picture, sparing animals that they would hide whole."""
         rng = self._rng
         for _ in range(rng.integers(1, 3)):
-            sprites, longest = (self._hands, 1.0) if rng.random() < 0.55 else (self._clutter, 0.6)
+            sprites, longest = (self._hands, 1.15) if rng.random() < 0.55 else (self._clutter, 0.6)
             length = max(self._size) * longest * rng.uniform(0.25, 1)
             x, y = rng.random(2) * self._size
             rgb = picture.rgb.copy()

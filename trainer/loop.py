@@ -22,7 +22,7 @@ from trainer.loss import detection_loss
 log = logging.getLogger(__name__)
 
 BATCH = 16
-PEAK_RATE = 1.5e-3
+PEAK_RATE = 4e-3
 WARM_UP_STEPS = 60
 GENTLE_FROM = 0.85
 """The share of training after which pictures stay close to real ones."""

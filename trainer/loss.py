@@ -31,7 +31,8 @@ def detection_loss(truth: Any, predicted: Any) -> Any:
     )
     target_scores = ops.einsum("bon,boc->bnc", quality, labels)
     target_boxes = ops.einsum("bon,bok->bnk", owner, truth[..., :4])
-    weight = ops.sum(quality, axis=1)
+    # The root keeps an object that is still placed badly, often a small one, from being ignored.
+    weight = ops.sum(quality / ops.sqrt(ops.max(quality, axis=-1, keepdims=True) + 1e-6), axis=1)
 
     score_loss = ops.sum(ops.binary_crossentropy(target_scores, logits, from_logits=True))
     box_loss = ops.sum(weight * (1 - _overlaps(boxes, target_boxes)[1]))

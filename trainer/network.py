@@ -8,7 +8,7 @@ from keras import layers
 from haulcam.arrays import Floats, Pixels, Size
 from trainer.backbone import mobilenet_v4
 
-CHANNELS = {32: 128, 16: 96, 8: 48}
+CHANNELS = {32: 128, 16: 96, 8: 64}
 
 
 def build(size: Size, stride: int, classes: int) -> keras.Model:

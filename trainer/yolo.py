@@ -118,11 +118,16 @@ def _label_file(picture: Path) -> Path | None:
 def _read_labels(file: Path, classes: int, keypoint_values: int) -> list[list[float]]:
     rows = []
     for number, line in enumerate(file.read_text("utf-8-sig", "replace").splitlines(), 1):
-        if line.strip():
-            try:
-                rows.append(_parse_object(line, classes, keypoint_values))
-            except ValueError as error:
-                raise HaulcamError(f"{file}, line {number}: {error}") from error
+        if not line.strip():
+            continue
+        try:
+            _, left, top, right, bottom = row = _parse_object(line, classes, keypoint_values)
+        except ValueError as error:
+            raise HaulcamError(f"{file}, line {number}: {error}") from error
+        if right > left and bottom > top:
+            rows.append(row)
+        else:  # labelling tools save a stray click as a box
+            log.warning("%s, line %d: left out a box with no area in the picture", file, number)
     return rows
 
 
@@ -141,6 +146,4 @@ def _parse_object(line: str, classes: int, keypoint_values: int) -> list[float]:
     if not all(abs(value) <= 1 + SLACK for value in values):
         raise ValueError("coordinates must be fractions of the picture, from 0 to 1")
     corners = [min(max(value, 0), 1) for value in (min(xs), min(ys), max(xs), max(ys))]
-    if corners[0] == corners[2] or corners[1] == corners[3]:
-        raise ValueError("the box has no area inside the picture")
     return [class_id, *corners]

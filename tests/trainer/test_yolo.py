@@ -56,7 +56,6 @@ def test_data_sets_as_people_save_them_read_the_same(folder, files):
         ({"label": LABEL + "2 0.5 0.5 0.1 0.1"}, r"000.txt, line 2: class 2"),
         ({"label": "0 320 180 50 50"}, "fractions"),
         ({"label": "0 0.5 0.5"}, "expected a class"),
-        ({"label": "0 0.5 0.5 0 0.1"}, "no area"),
         ({"config": "train: train/images"}, "`names`"),
         ({"config": "train: elsewhere\nnames: [a]"}, "cannot find"),
         ({"config": "names: ["}, "not valid YAML"),
@@ -65,6 +64,11 @@ def test_data_sets_as_people_save_them_read_the_same(folder, files):
 def test_a_fault_is_named(folder, files, complaint):
     with pytest.raises(HaulcamError, match=complaint):
         read_yolo(folder(**files))
+
+
+def test_a_stray_click_is_left_out_and_named(folder, caplog):
+    assert len(read_yolo(folder(label=LABEL + "0 0.5 0.5 0 0")).train[0].xyxy) == 1
+    assert "000.txt, line 2" in caplog.text
 
 
 def test_one_split_can_be_named_by_its_folder(folder):
