@@ -20,6 +20,8 @@ FEATURELESS = 0.4
 FADED = 0.4
 """The share of the scene's usual detail below which it is obscured."""
 MEMORY_S = 120.0
+LEARNING_S = 1.5
+"""The usual starts as the plainest of this much empty view: an animal may be in the first."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Visibility:
         """Whether the latest check saw poorly, however briefly."""
         self.since_s = self._agreed_s = time_s
         self._checked_s = time_s - CHECK_EVERY_S
-        self._usual = 0.0
+        self._usual = self._learnt_s = 0.0
 
     def update(self, glance: Glance, time_s: float, empty: bool) -> Stretch | None:
         """Look at a frame; return the stretch that has just ended, if one has."""
@@ -52,12 +54,15 @@ class Visibility:
         now: Blindness | None = None
         if cv2.mean(glance.grey)[0] < DARK:
             now = "dark"
-        elif detail < max(FEATURELESS, FADED * self._usual):
+        elif detail < max(FEATURELESS, FADED * self._usual * (self._learnt_s >= LEARNING_S)):
             now = "obscured"
+        elif empty and self._learnt_s < LEARNING_S:
+            self._usual = min(self._usual or detail, detail)
+            self._learnt_s += step_s
         elif empty:
             # Slow both ways: neither an arm in view nor creeping mist becomes the usual.
             memory_s = MEMORY_S if detail > self._usual else 30 * MEMORY_S
-            self._usual = detail + ((self._usual or detail) - detail) * exp(-step_s / memory_s)
+            self._usual = detail + (self._usual - detail) * exp(-step_s / memory_s)
         self.doubtful = now is not None
         if now == self.blindness:
             self._agreed_s = time_s
