@@ -10,9 +10,11 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from fleet import tables
+from fleet.clocks import Clocks, correct_stored
 from fleet.haul_totals import Haul, HaulTotals
 from fleet.rows import Row, append, insert_missing
-from haulcam.records import Alert, Animal, Body, Correction, Record, bodies_of
+from haulcam.clock import Stamp
+from haulcam.records import Alert, Animal, Body, ClockFix, Correction, Record, bodies_of
 from sync.notices import AlertNotice, Author, describe_alert
 from sync.summary import verdict
 
@@ -32,6 +34,7 @@ class Filing:
         self._others: list[tuple[Any, ...]] = []
         self._alerts: list[Row] = []
         self._corrections: list[tuple[Any, ...]] = []
+        self._fixes: list[tuple[str, Stamp]] = []
         self._unread: set[str] = set()
 
     def add(self, unit: str, stream_id: int, records: list[Record]) -> None:
@@ -55,13 +58,16 @@ class Filing:
     def finish(self) -> None:
         connection = self._connection
         totals = HaulTotals(connection, {(unit, run[0].haul) for unit, _, run in self._runs})
+        clocks = Clocks(connection, [(unit, run) for unit, _, run in self._runs])
         for unit, stream_id, run in self._runs:
-            self._sort(totals, unit, stream_id, run)
+            self._sort(totals, unit, stream_id, clocks.corrected(unit, run))
         totals.save()
         append(connection, tables.animals, [_animal_row(*animal) for animal in self._animals])
         append(connection, tables.records, self._others)
         append(connection, tables.waiting, self._corrections)
         insert_missing(connection, tables.alerts, self._alerts)
+        for unit, fix in self._fixes:
+            correct_stored(connection, unit, fix)
         if self._runs:
             _apply_corrections(connection, {unit for unit, _, _ in self._runs})
         for unit in self._unread:
@@ -92,6 +98,8 @@ class Filing:
             self.add_alert(unit, describe_alert(Author(unit, ""), record, body))
         elif isinstance(body, Correction):
             self._corrections.append((unit, record.id, body.stream, body.number, text))
+        elif isinstance(body, ClockFix) and stamp.trusted:
+            self._fixes.append((unit, stamp))
         elif body is None:
             self._unread.add(unit)
 

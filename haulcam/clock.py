@@ -36,6 +36,13 @@ class Stamp(Struct, frozen=True, array_like=True, gc=False):
             return self.monotonic_ms - other.monotonic_ms
         return self.wall_ms - other.wall_ms
 
+    def fixed_by(self, fix: "Stamp") -> "Stamp":
+        """This stamp with its true time, if it lacks that and `fix` can tell it."""
+        if self.trusted or not fix.trusted or self.boot != fix.boot:
+            return self
+        wall_ms = min(max(fix.wall_ms + self.lead_ms(fix), 0), LATEST_MS)
+        return Stamp(self.boot, self.monotonic_ms, wall_ms, True)
+
     def earlier_by(self, seconds: float) -> "Stamp":
         span_ms = round(seconds * 1000)
         return Stamp(self.boot, self.monotonic_ms - span_ms, self.wall_ms - span_ms, self.trusted)

@@ -21,7 +21,8 @@ Changes = dict[str, Any]
 def change_settings(unit: Unit, changes: Changes) -> None:
     """Check and save `changes`. A running counter takes them up by itself."""
     with unit.changing():
-        write_atomically(unit.settings_path, edited(current_text(unit), changes).encode())
+        text = edited(current_text(unit), changes)
+        write_atomically(unit.settings_path, text.encode(), 0o600)  # URLs can hold passwords
 
 
 def current_text(unit: Unit) -> str:

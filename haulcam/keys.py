@@ -1,4 +1,4 @@
-"""The owner's signing key, and each unit's key for secrets. docs/cards.md says how they are used."""
+"""The owner's signing key, and each unit's key for secrets. docs/cards.md says how they work."""
 
 import hashlib
 import hmac

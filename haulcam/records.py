@@ -80,7 +80,11 @@ class Mark(_Body, frozen=True):
     by_hand: bool = False
 
 
-Body = Animal | Watch | Alert | Correction | Mark
+class ClockFix(_Body, frozen=True):
+    """The true time has become known. Its stamp dates every untrusted stamp of the same boot."""
+
+
+Body = Animal | Watch | Alert | Correction | Mark | ClockFix
 
 
 class Record(Struct, frozen=True, array_like=True, gc=False):

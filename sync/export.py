@@ -16,7 +16,6 @@ from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
 from haulcam.errors import HaulcamError
 from haulcam.files import replacing
-from haulcam.live import read_live
 from haulcam.records import Name
 from haulcam.unit import Unit, UnitId
 from sync.batch import Batch, Span, decode_batch, encode_batch
@@ -24,6 +23,7 @@ from sync.ledger import Ledger
 from sync.notices import Author, health_notice
 from sync.outbox import Outbox
 from sync.protocol import MAX_MESSAGE_BYTES, MAX_STREAMS
+from sync.watcher import health_fields
 
 EXPORTS, SUFFIX = "exports", ".export"
 FORMAT = 1
@@ -57,8 +57,8 @@ def write_export(unit: Unit, folder: Path, serial: int, key: bytes) -> tuple[Pat
             sealed = nonce + cipher.encrypt(nonce, content, b"%b%d" % (header, next(places)))
             file.write(len(sealed).to_bytes(4, "big") + sealed)
 
-        author, live = Author(unit.id, unit.read_settings().vessel), read_live(unit)
-        health = health_notice(author, live.now(), 0, msgspec.to_builtins(live.health))
+        author = Author(unit.id, unit.read_settings().vessel)
+        health = health_notice(author, ledger.clock(), 0, health_fields(unit))
         file.write(header)
         put(msgspec.json.encode(Cover(author.vessel, msgspec.json.decode(health.payload))))
         outbox = Outbox(ledger.database, author)

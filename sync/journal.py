@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from haulcam.clock import Stamp
-from haulcam.records import Animal, Body, Correction, Period, Record, fields_of
+from haulcam.records import Animal, Body, ClockFix, Correction, Period, Record, fields_of
 from sync.entries import Entry, from_line, to_line
 from sync.periods import Place
 from sync.summary import Summary, verdict
@@ -55,6 +55,8 @@ class Journal:
             summary.add(record, body)
         if isinstance(body, Correction):
             self._correct(body)
+        elif isinstance(body, ClockFix):
+            self._fix_clock(record.stamp)
         return int(serial)
 
     def find(self, stream: str, number: int) -> Record | None:
@@ -95,6 +97,13 @@ class Journal:
             "REPLACE INTO corrections VALUES (?, ?, ?)",
             (target.stream, target.number, msgspec.json.encode(correction)),
         )
+
+    def _fix_clock(self, fix: Stamp) -> None:
+        self.flush()
+        query = "SELECT id, body FROM summaries WHERE instr(CAST(body AS TEXT), ?)"
+        for name, body in self.connection.execute(query, (fix.boot,)).fetchall():
+            summary = self._summaries.setdefault(name, msgspec.json.decode(body, type=Summary))
+            summary.revision += summary.fix_clock(fix)
 
     def _summaries_of(self, record: Record) -> list[Summary]:
         periods: list[tuple[Period, str]] = [("trip", record.trip), ("haul", record.haul)]

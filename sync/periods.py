@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from haulcam.clock import Stamp
-from haulcam.records import Animal, Body, Mark, Period, Watch
+from haulcam.records import Animal, Body, ClockFix, Mark, Period, Watch
 from haulcam.settings import Hauls
 
 FORGOTTEN_TRIP_S = 48 * 3600
@@ -36,6 +36,8 @@ class Periods(Struct):
 
     def place(self, body: Body, now: Stamp, gaps: Hauls) -> Iterator[tuple[Body, Place]]:
         """The records to write for `body`: the ends of whatever it closes, then itself."""
+        if isinstance(body, ClockFix) and self.active:
+            self.active = self.active.fixed_by(now)
         yield from self._end_idle(now, gaps)
         if isinstance(body, Animal):
             yield body, self._activity(now)

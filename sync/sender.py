@@ -5,6 +5,7 @@ import math
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from haulcam.errors import HaulcamError
@@ -63,13 +64,17 @@ class Sender:
         self._has_news = False
         self._fault = ""
 
-    def run(self, stop: threading.Event) -> None:
-        """Keep shore up to date until `stop` is set."""
+    def run(self, stop: threading.Event, go_on: Callable[[], bool] = lambda: True) -> None:
+        """Keep shore up to date until `stop` is set, or `go_on`, asked at each turn, says no."""
         try:
-            while not stop.is_set():
+            while not stop.is_set() and go_on():
                 self._turn(stop)
         finally:
             self._hang_up()
+
+    def tell_health(self) -> None:
+        """Have health published now, and not only with the next heartbeat."""
+        self._bulletin.due.add("health")
 
     def run_once(self, patience_s: float = 60) -> None:
         """Return when shore has acknowledged everything; fail after so long with no progress."""

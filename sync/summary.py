@@ -23,7 +23,7 @@ class Summary(Struct):
     id: str
     trip: str
     revision: int = 0
-    """The number of records that went into it."""
+    """The number of records that went into it, clock fixes included."""
     first: Stamp | None = None
     last: Stamp | None = None
     """Both are None until there is an animal or a mark made by hand."""
@@ -66,6 +66,12 @@ class Summary(Struct):
             self._count(*before, -1)
         if after:
             self._count(*after, 1)
+
+    def fix_clock(self, fix: Stamp) -> bool:
+        """Correct its times by a clock fix, and say whether that changed them."""
+        before = self.first, self.last
+        self.first, self.last = (stamp and stamp.fixed_by(fix) for stamp in before)
+        return (self.first, self.last) != before
 
     @property
     def total(self) -> int:

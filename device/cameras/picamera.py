@@ -98,7 +98,7 @@ def _controls(settings: Camera, fps: float, offered: dict[str, Any], enums: Any)
         wanted["focus_m"] = lens
     elif "AfMode" in offered:
         wanted["focus_m"] = {"AfMode": enums.AfModeEnum.Continuous}
-    controls = {}
+    controls: dict[str, Any] = {}
     for setting, needed in wanted.items():
         if needed.keys() <= offered.keys():
             controls |= needed

@@ -16,12 +16,13 @@ from device.cards import history, wifi
 from device.cards.card import MODEL, SEALED_SUFFIX, Card, Orders, Part, Secrets
 from device.cards.finding import child
 from device.cards.history import MODELS, History, Trial
-from device.cards.making import check_changes
+from device.cards.making import check_changes, check_zones
 from haulcam import keys
 from haulcam.edits import Changes, current_text, edited, reversal
 from haulcam.errors import HaulcamError
 from haulcam.files import erase, sync_folder, write_atomically
 from haulcam.keys import OWNER_PUB
+from haulcam.settings import check_settings
 from haulcam.unit import SETTINGS, Unit
 from sync import enrolment
 from sync.broker import Broker
@@ -148,7 +149,7 @@ class Update:
                 past.trial, past.rejection = self._trial(past.trial, text, changes, model_id), None
                 said.insert(0, f"Model {model_id} is installed.")
             if changes:
-                past.due[SETTINGS] = edited(text, changes, "the unit's settings").encode()
+                past.due[SETTINGS] = _workable(edited(text, changes, "the unit's settings"))
             if "model" in changes and model:
                 (unit.folder / MODELS).mkdir(exist_ok=True)
                 sync_folder(unit.folder)
@@ -161,7 +162,7 @@ class Update:
 
     def _trial(self, earlier: Trial | None, text: str, changes: Changes, model_id: str) -> Trial:
         """Counting settings that come with a model are made for it, and go back with it."""
-        tied = {key: changes[key] for key in ("model", "counting") if key in changes}
+        tied: Changes = {key: changes[key] for key in ("model", "counting") if key in changes}
         undo, active = reversal(text, tied), tomllib.loads(text).get("model")
         if earlier and earlier.path == active and (not earlier.passed or active == tied["model"]):
             # The active model is unproven, or is this one: the way back leads past it.
@@ -181,6 +182,12 @@ class Update:
             past.serials[self._key("export")] = serial
             history.commit(unit, past)
         return Line("applied", f"{records} records are exported to {EXPORTS}/{path.name}.")
+
+
+def _workable(text: str) -> bytes:
+    """Settings under which the counter would not start are refused."""
+    check_zones(check_settings(tomllib.loads(text), "the unit's settings"))
+    return text.encode()
 
 
 def _merged(later: Changes, earlier: Changes) -> Changes:

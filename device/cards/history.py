@@ -101,7 +101,7 @@ def remove_spare_models(unit: Unit, trial: Trial) -> None:
 def _write_due(unit: Unit, history: History) -> None:
     if history.due:
         for name, content in history.due.items():
-            write_atomically(unit.folder / name, content, 0o644 if name == SETTINGS else 0o600)
+            write_atomically(unit.folder / name, content, 0o600)
         history.due = {}
         _write(unit, history)
 

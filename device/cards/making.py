@@ -13,11 +13,13 @@ import msgspec
 from device.cards.card import MODEL, SEALED_SUFFIX, Entry, Orders, Part, Secrets, sign
 from device.cards.finding import CARD, FOLDER, RESULTS, card_folder, child
 from device.cards.wifi import Network
+from device.zones import Zones
 from haulcam import keys
 from haulcam.edits import Changes, edited
 from haulcam.errors import HaulcamError
 from haulcam.files import write_atomically
 from haulcam.keys import ADDRESS_SUFFIX, OWNER_PUB, Address
+from haulcam.settings import Settings, check_settings
 from sync.enrolment import Enrolment
 
 SECRET_SETTING = re.compile(r"://[^/\"]*@|\"source\":\"\w+://")
@@ -61,11 +63,15 @@ def read_changes(path: Path) -> Changes:
 
 
 def check_changes(changes: Changes, origin: str) -> None:
-    edited("", changes, origin)
+    check_zones(check_settings(tomllib.loads(edited("", changes, origin)), origin))
     if "model" in changes:
         raise HaulcamError(f"{origin}: a card changes the model with --model, not in its settings")
     if changes.get("position", {}) != "default" and "share" in changes.get("position", {}):
         raise HaulcamError(f"{origin}: position.share is the skipper's to choose, not a card's")
+
+
+def check_zones(settings: Settings) -> None:
+    Zones(settings.counting, settings.counting.profile or "table")
 
 
 def make_card(root: Path, key_path: Path, contents: Contents, serial: int | None = None) -> Orders:

@@ -1,5 +1,6 @@
 """`haulcam keys` and `haulcam card`: the laptop's side of an update."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -71,9 +72,9 @@ def card(
 
 def _ask_password(name: str) -> str:
     # Not an option, which would leave it in the shell's history.
-    stdin = click.get_text_stream("stdin")
-    if not stdin.isatty():
-        if not (line := stdin.readline()):
+    if not sys.stdin.isatty():
+        line: str = sys.stdin.readline()
+        if not line:
             raise click.UsageError("--wifi reads the password from standard input")
         return line.rstrip("\r\n")
     question = f"Password of {name} (none for an open network)"

@@ -58,20 +58,20 @@ class Counter:
         self._trial = trial if trial and trial.path == settings.model and not self._model else None
         self.on_probation = bool(self._trial and not self._trial.passed)
         notes = self._memo.notes
+        counting = replace(settings.counting, profile=self._profile or settings.counting.profile)
         try:
             loaded = bundle.load(self._model or bundle.locate(settings.model, self._unit.folder))
             self.model_id = loaded.id
             if self.on_probation and notes.model_crashes.get(loaded.id, 0) >= MAX_CRASHES:
                 raise ModelError(f"it crashed or hung the counter {MAX_CRASHES} times")
             self.processor = Processor(loaded, settings.coral, notes.coral_aborts, self._announce)
+            self.pipeline = Pipeline(Detector(loaded.manifest, self.processor), counting)
         except HaulcamError as error:
             if not self._trial:  # even a model that has passed can decay on the SD card
                 raise
             self._roll_back(error)
             self._load()
             return
-        counting = replace(settings.counting, profile=self._profile or settings.counting.profile)
-        self.pipeline = Pipeline(Detector(loaded.manifest, self.processor), counting)
         self._recorder = Recorder(self._unit, self._scribe, self.pipeline, loaded.id)
 
     def _announce(self, kind: Kind) -> None:

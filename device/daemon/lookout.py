@@ -10,6 +10,7 @@ from device.daemon.counter import Counter
 from device.daemon.monitor import Monitor
 from device.frame import Frame
 from device.storage.clips import Clips
+from device.zones import Zones
 from haulcam.errors import HaulcamError
 from haulcam.settings import Settings
 from haulcam.supervisor import Supervisor
@@ -100,6 +101,8 @@ class Lookout:
                 if (mark := (status.st_ino, status.st_mtime_ns)) != self._file_mark:
                     self._file_mark, self._changed_s = mark, inf
                     settings = self._unit.read_settings()
+                    counting = settings.counting
+                    Zones(counting, counting.profile or self._counter.pipeline.profile)
                     self._monitor.take_settings(settings)
                     if _needing_restart(settings) != _needing_restart(self._settings):
                         self._changed_s = now_s

@@ -17,7 +17,7 @@ from device.health.heat import Heat
 from device.storage.quota import spare_bytes
 from device.storage.scribe import Scribe
 from haulcam.live import Fault, Health
-from haulcam.records import Alert, Watch
+from haulcam.records import Alert, ClockFix, Watch
 from haulcam.settings import Settings
 from haulcam.supervisor import Supervisor
 from haulcam.unit import Unit
@@ -60,7 +60,8 @@ class Monitor:
         self._camera_fault = ""
         self._dropped = 0
         self._history = deque([(time.monotonic(), 0, 0)], maxlen=WINDOW_CHECKS)
-        self._heard_s = self._clear_s = time.monotonic()
+        self._heard_s = time.monotonic()
+        self._frame_s, self._blind_from_s = 0.0, inf
         self._checked_s = self._sagged_s = -inf
 
     def take_settings(self, settings: Settings) -> None:
@@ -83,6 +84,8 @@ class Monitor:
             self._memo.save()
 
     def tick(self, counter: Counter, frame: Frame | None) -> None:
+        if frame:
+            self._frame_s = frame.time_s
         if time.monotonic() - self._checked_s >= CHECK_EVERY_S:
             self.check(counter)
         self._publisher.offer(self._health, self._scribe.writes, counter.pipeline, frame)
@@ -91,6 +94,10 @@ class Monitor:
         self._checked_s = now_s = time.monotonic()
         self._scribe.position = self._gps.position
         self._scribe.retry()
+        if self.on_a_boat and not self._memo.notes.clock_fixed and self.clock().trusted:
+            self._scribe.append(ClockFix())
+            self._memo.notes.clock_fixed = True
+            self._memo.save()
         if now_s - (self._memo.notes.blind_since_s or now_s) > LONGEST_BLIND_RECORD_S:
             self._record_blindness(now_s)
         temperature_c = sensors.temperature_c() if self.on_a_boat else None
@@ -121,14 +128,13 @@ class Monitor:
 
     def _view_faults(self, counter: Counter, frames: int, dropped: int) -> Iterator[Fault]:
         if self._camera_fault:
-            self._clear_s = self._checked_s
+            self._blind_from_s = inf
             yield Fault("camera", f"Check the camera and its cable: {self._camera_fault}.")
             return
         visibility = getattr(counter.pipeline, "visibility", None)  # there is none before a frame
         blindness = visibility.blindness if visibility and self.on_a_boat else None
-        if not blindness:
-            self._clear_s = self._checked_s
-        elif self._checked_s - self._clear_s >= BLIND_S:
+        self._blind_from_s = min(self._blind_from_s, self._frame_s) if blindness else inf
+        if self._frame_s - self._blind_from_s >= BLIND_S:
             yield (
                 Fault("dark", "It is too dark to count. Put a light on.")
                 if blindness == "dark"

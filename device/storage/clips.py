@@ -45,7 +45,7 @@ class Clips:
         self._work: queue.Queue[Stamp | Frame | None] = queue.Queue()
         self._thread = threading.Thread(target=self._encode, daemon=True)
         self._began_s: float | None = None
-        self._forget()
+        self._due_s = self._moved_s = self._fruitful_s = self._rest_until_s = -inf
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -85,9 +85,6 @@ class Clips:
     def cut(self) -> None:
         """End the clip. Frames that follow may be on another clock."""
         self._end()
-        self._forget()
-
-    def _forget(self) -> None:
         self._recent.clear()
         self._due_s = self._moved_s = self._fruitful_s = self._rest_until_s = -inf
 

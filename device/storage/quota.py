@@ -12,7 +12,7 @@ from typing import Self
 
 from haulcam.unit import Unit
 
-KEEP_FREE_BYTES = 200 * 2**20
+KEEP_FREE_BYTES, LEAST_FREE_BYTES = 200 * 2**20, 12 * 2**20
 KEEP_FREE_SHARE = 0.05
 HEADROOM = 0.9
 """Removing goes a little further than it must, so that it is seldom needed."""
@@ -95,7 +95,8 @@ class Quota:
 
 
 def _kept_free_bytes(folder: Path) -> int:
-    return min(KEEP_FREE_BYTES, int(KEEP_FREE_SHARE * shutil.disk_usage(folder).total))
+    share = int(KEEP_FREE_SHARE * shutil.disk_usage(folder).total)
+    return min(max(share, LEAST_FREE_BYTES), KEEP_FREE_BYTES)
 
 
 def _oldest_first(folder: Path) -> Iterator[tuple[Path, int]]:

@@ -37,7 +37,11 @@ def enrol(unit: str | None, reader: bool, data: Path, url: str | None, out: Path
     out = out or data / "enrolments" / name / FILE_NAME
     authority = Authority(data)
     restart = authority.enrol(name, url, out)
-    use = "It is the certificate, key and authority." if reader else "Put it in the unit's folder."
+    use = (
+        "It is the certificate, key and authority."
+        if reader
+        else "`haulcam card --enrolment` carries it to the unit."
+    )
     click.echo(f"Wrote {out}. {use} Keep it secret.")
     if restart:
         click.echo(f"Now start or restart the broker: mosquitto -c {authority.configuration_path}")

@@ -4,10 +4,11 @@ import click
 
 from fleet.commands.enrol import enrol, revoke
 from fleet.commands.export import export
+from fleet.commands.importing import import_
 from fleet.commands.serve import serve
 from fleet.commands.status import status
 
 
-@click.group(commands=[serve, status, export, enrol, revoke])
+@click.group(commands=[serve, status, export, import_, enrol, revoke])
 def fleet() -> None:
     """Receive, inspect and export what the boats have counted."""
