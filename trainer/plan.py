@@ -46,7 +46,7 @@ class Plan:
 def make_plan(
     datasets: Sequence[Dataset], size: Size | None = None, stride: int | None = None
 ) -> Plan:
-    """Plan for the first data set; any others add variety. Test splits are never read."""
+    """Plan for the first data set; any others add variety. Test splits are never used."""
     train: list[Sample] = []
     validation: list[Sample] = []
     weights, signatures = [], []
