@@ -2,6 +2,7 @@
 
 import faulthandler
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -25,6 +26,8 @@ class Notes(msgspec.Struct):
     """The model and processor in use."""
     coral_aborts: int = 0
     model_crashes: dict[str, int] = {}
+    crashed_s: float | None = None
+    """When a crash was last found that was not the Coral's."""
     alerted_s: dict[str, float] = {}
     """When each fault was last reported to shore, on the monotonic clock."""
     blind_since_s: float | None = None
@@ -69,5 +72,7 @@ class Memo:
         # libedgetpu also aborts from threads of its own, which have no Python stack.
         if processor == "coral" and (in_model or not in_python):
             self.notes.coral_aborts += 1
-        elif in_model:
+            return
+        self.notes.crashed_s = time.monotonic()
+        if in_model:
             self.notes.model_crashes[model] = self.notes.model_crashes.get(model, 0) + 1

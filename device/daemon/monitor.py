@@ -28,7 +28,8 @@ WINDOW_CHECKS = 20
 OVERLOADED, LEAST_DROPPED = 0.1, 30
 """The share of frames dropped, and their number, that make a fault."""
 BLIND_S = 30.0
-SAG_MEMORY_S = 300.0
+MEMORY_S = 300.0
+"""How long a passing fault is shown."""
 ALERT_AGAIN_S = 6 * 3600
 LONGEST_BLIND_RECORD_S = 3600.0
 NOT_FOR_SHORE = {"dark"}
@@ -154,12 +155,16 @@ class Monitor:
             yield Fault("ledger", f"{text}{lost} The SD card is full or worn out.")
         if spare_bytes(self._unit.folder) < 0:
             yield Fault("disk-full", "The SD card is full. Counting goes on, without pictures.")
-        if self._checked_s - self._sagged_s < SAG_MEMORY_S:
+        if self._checked_s - self._sagged_s < MEMORY_S:
             yield Fault("undervoltage", "The power is too weak. Check the battery and the cable.")
         if self.heat.slowed:
             yield Fault("hot", "The unit is hot and has slowed down. Shade it.")
         if counter.processor.coral_failed:
             yield Fault("coral", f"Counting on the CPU, because {counter.processor.reason}.")
+        if self._checked_s - (self._memo.notes.crashed_s or -inf) < MEMORY_S:
+            yield Fault(
+                "crashed", "The counter crashed and has restarted. It may have missed animals."
+            )
         if self.settings_fault:
             yield Fault("settings", f"The new settings are not in use: {self.settings_fault}")
 

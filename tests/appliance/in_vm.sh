@@ -66,7 +66,8 @@ END
 rm -f root.img
 mkfs.ext4 -q -d "$root" root.img 4G
 
-timeout 40m qemu-system-x86_64 -accel tcg -cpu max -m 512 -nographic -nic none -no-reboot \
+# numpy crashes on QEMU 7's emulation of AVX2, so the processor is one without.
+timeout 40m qemu-system-x86_64 -accel tcg -cpu Nehalem -m 512 -nographic -nic none -no-reboot \
     -kernel "$root"/boot/vmlinuz-* -initrd "$root"/boot/initrd.img-* \
     -append "root=/dev/vda rw console=ttyS0 quiet systemd.wants=check.service
              systemd.mask=serial-getty@ttyS0.service systemd.default_device_timeout_sec=600" \

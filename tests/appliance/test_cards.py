@@ -300,6 +300,7 @@ def test_kills_and_camera_faults_are_not_the_models(unit, card, video, untested)
             process.stop(signal.SIGABRT)  # as the watchdog does
     assert run_to_end(unit, video) == 0
     assert active_model(unit) == "second"
+    assert "crashed" in alerts(unit)
 
 
 @pytest.mark.parametrize(("slowest_s", "model"), [(1e9, "second"), (1e-9, "crustaceans")])
