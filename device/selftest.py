@@ -6,44 +6,37 @@ import cv2
 import msgspec
 import numpy as np
 
-from device.detector import Detector, Int8Network, Network, pad
-from device.frame import RgbFrame
-from device.pictures import encode_jpeg
-from haulcam.arrays import Pixels
-from haulcam.bundle import Bundle
-from haulcam.detections import iou
+from device.detector import Int8Network, Network, pad
+from device.pictures import encode_jpeg, fitted, resize, size_of
+from haulcam.arrays import Floats, Pixels
+from haulcam.bundle import Bundle, Manifest
 from haulcam.errors import HaulcamError
 
 SELF_TEST = "self-test.json"
-CASES = 2
 MAX_SCORE_STEP = 0.02
 """Scores that share a scale with something larger collapse into a few values."""
-SCORE_SLACK, MIN_IOU = 0.15, 0.7
-"""Processors round differently, and JPEG decoders too."""
-
-
-class Expected(msgspec.Struct, frozen=True):
-    class_id: int
-    score: float
-    xyxy: tuple[float, float, float, float]
+SCORE_SLACK, BOX_SLACK = 0.25, 0.1
+"""For the worst score and the mean box. Processors round differently, and JPEG decoders too."""
+STORED = np.dtype("<f2")
 
 
 class Case(msgspec.Struct, frozen=True):
+    """A picture, and the network's two outputs for it."""
+
     jpeg: bytes
-    best: Expected
+    boxes: bytes
+    scores: bytes
 
 
 def record_cases(bundle: Bundle, pictures: Sequence[Pixels]) -> bytes:
-    """The content of `SELF_TEST`: the `pictures` on which the model is surest, and its answers."""
-    detector = Detector.from_bundle(bundle)
+    """The content of `SELF_TEST`."""
+    network, size = Int8Network(bundle), bundle.manifest.input
     cases = []
-    for jpeg in map(encode_jpeg, pictures):
-        if len(found := detector.detect(_frame(jpeg))):
-            left, top, right, bottom = found.xyxy[0].round(1).tolist()
-            score = round(float(found.score[0]), 3)
-            best = Expected(int(found.class_id[0]), score, (left, top, right, bottom))
-            cases.append(Case(jpeg, best))
-    return msgspec.json.encode(sorted(cases, key=lambda case: -case.best.score)[:CASES])
+    for picture in pictures:
+        jpeg = encode_jpeg(resize(picture, fitted(size_of(picture), (size.width, size.height))))
+        outputs = _run(network, bundle.manifest, jpeg)
+        cases.append(Case(jpeg, *(output.astype(STORED).tobytes() for output in outputs)))
+    return msgspec.json.encode(cases)
 
 
 def check_model(bundle: Bundle) -> int:
@@ -58,25 +51,23 @@ def check_model(bundle: Bundle) -> int:
 
 def check_answers(bundle: Bundle, network: Network) -> int:
     """Run `network` on a blank picture, and on each stored case."""
-    manifest = bundle.manifest
-    detector = Detector(manifest, network)
     try:
-        network(pad(np.zeros((1, 1, 3), np.uint8), (manifest.input.width, manifest.input.height)))
+        _run(network, bundle.manifest, encode_jpeg(np.zeros((1, 1, 3), np.uint8)))
         cases = msgspec.json.decode(bundle.files.get(SELF_TEST, b"[]"), type=list[Case])
         for number, case in enumerate(cases, 1):
-            best = case.best
-            found = detector.detect(_frame(case.jpeg), max(best.score - SCORE_SLACK, 0.01))
-            near = iou(np.array([best.xyxy]), found.xyxy)[0] >= MIN_IOU
-            if not (abs(found.class_scores[near, best.class_id] - best.score) <= SCORE_SLACK).any():
-                raise ValueError(f"it misses the animal in picture {number}")
-    except (RuntimeError, ValueError, IndexError, cv2.error) as error:
+            boxes, scores = _run(network, bundle.manifest, case.jpeg)
+            box_error = np.abs(boxes.ravel() - np.frombuffer(case.boxes, STORED)).mean()
+            score_error = np.abs(scores.ravel() - np.frombuffer(case.scores, STORED)).max()
+            if not (box_error <= BOX_SLACK and score_error <= SCORE_SLACK):
+                raise ValueError(f"its answer for picture {number} is not the stored one")
+    except (RuntimeError, ValueError, cv2.error) as error:
         reason = str(error).strip().partition("\n")[0]
         raise HaulcamError(f"{bundle.id} fails its self-test: {reason}") from error
     return len(cases)
 
 
-def _frame(jpeg: bytes) -> RgbFrame:
+def _run(network: Network, manifest: Manifest, jpeg: bytes) -> tuple[Floats, Floats]:
     pixels = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
     if pixels is None:
         raise ValueError("a picture is damaged")
-    return RgbFrame(pixels)
+    return network(pad(pixels, (manifest.input.width, manifest.input.height)))

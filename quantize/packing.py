@@ -48,4 +48,4 @@ def quantise(
         thresholds=replace(manifest.thresholds, score=after.best_threshold),
         scores={"validation_mAP50_float": before.map50, "validation_mAP50_int8": after.map50},
     )
-    return with_self_test(Bundle.pack(manifest, files), pictures)
+    return with_self_test(Bundle.pack(manifest, files))

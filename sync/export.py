@@ -5,9 +5,8 @@ them in the same way: a record that comes both ways is kept once.
 """
 
 import os
-from collections.abc import Callable, Iterator
-from itertools import count
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, count
 from typing import Any, BinaryIO
 
 import msgspec
@@ -15,19 +14,13 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
 from haulcam.errors import HaulcamError
-from haulcam.files import replacing
 from haulcam.records import Name
-from haulcam.unit import Unit, UnitId
-from sync.batch import Batch, Span, decode_batch, encode_batch
-from sync.ledger import Ledger
-from sync.notices import Author, health_notice
-from sync.outbox import Outbox
-from sync.protocol import MAX_MESSAGE_BYTES, MAX_STREAMS
-from sync.watcher import health_fields
+from haulcam.unit import UnitId
+from sync.batch import Batch, decode_batch, encode_batch
+from sync.protocol import MAX_MESSAGE_BYTES
 
 EXPORTS, SUFFIX = "exports", ".export"
 FORMAT = 1
-BATCH_RECORDS = 500
 NONCE_BYTES, TAG_BYTES = 12, 16
 
 
@@ -44,30 +37,17 @@ class Cover(msgspec.Struct, frozen=True):
     health: dict[str, Any]
 
 
-def write_export(unit: Unit, folder: Path, serial: int, key: bytes) -> tuple[Path, int]:
-    """Export every record, and give the file and their number."""
-    path = folder / f"{unit.id}-{serial}{SUFFIX}"
-    header = msgspec.json.encode(Header(FORMAT, unit.id, serial)) + b"\n"
-    cipher, places, records = ChaCha20Poly1305(key), count(), 0
-    folder.mkdir(exist_ok=True)
-    with Ledger(unit.ledger_path) as ledger, replacing(path) as file:
-
-        def put(content: bytes) -> None:
-            nonce = os.urandom(NONCE_BYTES)
-            sealed = nonce + cipher.encrypt(nonce, content, b"%b%d" % (header, next(places)))
-            file.write(len(sealed).to_bytes(4, "big") + sealed)
-
-        author = Author(unit.id, unit.read_settings().vessel)
-        health = health_notice(author, ledger.clock(), 0, health_fields(unit))
-        file.write(header)
-        put(msgspec.json.encode(Cover(author.vessel, msgspec.json.decode(health.payload))))
-        outbox = Outbox(ledger.database, author)
-        for spans in _pages(ledger):
-            batch = Batch("export", *outbox.read(spans))
-            put(encode_batch(batch))
-            records += len(batch.records)
-        put(b"")  # tells a whole file from one that is cut short
-    return path, records
+def write_export(
+    file: BinaryIO, header: Header, key: bytes, cover: Cover, batches: Iterable[Batch]
+) -> None:
+    file.write(line := msgspec.json.encode(header) + b"\n")
+    cipher = ChaCha20Poly1305(key)
+    # The empty piece tells a whole file from one that is cut short.
+    pieces = chain([msgspec.json.encode(cover)], map(encode_batch, batches), [b""])
+    for place, content in enumerate(pieces):
+        nonce = os.urandom(NONCE_BYTES)
+        sealed = nonce + cipher.encrypt(nonce, content, b"%b%d" % (line, place))
+        file.write(len(sealed).to_bytes(4, "big") + sealed)
 
 
 def read_export(
@@ -102,19 +82,3 @@ def _pieces(file: BinaryIO, header: bytes, cipher: ChaCha20Poly1305) -> Iterator
         if not content:
             return
         yield content
-
-
-def _pages(ledger: Ledger) -> Iterator[list[Span]]:
-    with ledger.database.transaction() as connection:
-        streams = connection.execute("SELECT name, last FROM streams ORDER BY id").fetchall()
-    page: list[Span] = []
-    size = 0
-    for name, last in streams:
-        for first in range(1, last + 1, BATCH_RECORDS):
-            page.append(span := Span(name, first, min(first + BATCH_RECORDS - 1, last)))
-            size += span.last - first + 1
-            if size >= BATCH_RECORDS or len(page) == MAX_STREAMS:
-                yield page
-                page, size = [], 0
-    if page:
-        yield page

@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from device.cards import history, wifi
 from device.cards.card import MODEL, SEALED_SUFFIX, Card, Orders, Part, Secrets
+from device.cards.exporting import export_records
 from device.cards.finding import child
 from device.cards.history import MODELS, History, Trial
 from device.cards.making import check_changes, check_zones
@@ -26,7 +27,7 @@ from haulcam.settings import check_settings
 from haulcam.unit import SETTINGS, Unit
 from sync import enrolment
 from sync.broker import Broker
-from sync.export import EXPORTS, write_export
+from sync.export import EXPORTS
 
 SELF_TEST_S = 120
 NAMES: dict[Part, str] = {
@@ -172,7 +173,7 @@ class Update:
     def _export(self, key: bytes) -> Line:
         unit, serial = self._unit, self.orders.serial
         try:
-            path, records = write_export(unit, child(self._card.folder, EXPORTS), serial, key)
+            path, records = export_records(unit, child(self._card.folder, EXPORTS), serial, key)
         except OSError as error:
             raise HaulcamError(
                 f"the export cannot be written to the card ({error.strerror})"

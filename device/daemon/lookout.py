@@ -101,6 +101,8 @@ class Lookout:
                 if (mark := (status.st_ino, status.st_mtime_ns)) != self._file_mark:
                     self._file_mark, self._changed_s = mark, inf
                     settings = self._unit.read_settings()
+                    if settings.model != self._settings.model:
+                        self._unit.model_path()
                     counting = settings.counting
                     Zones(counting, counting.profile or self._counter.pipeline.profile)
                     self._monitor.take_settings(settings)

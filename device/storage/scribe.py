@@ -114,7 +114,7 @@ class Scribe:
 
     def retry(self) -> None:
         """Write whatever is waiting, unless that failed a moment ago."""
-        if time.monotonic() < self._retry_s:
+        if (began_s := time.monotonic()) < self._retry_s:
             return
         while self._waiting or not self._ledger:
             try:
@@ -128,7 +128,9 @@ class Scribe:
                     continue
                 if not self.fault:
                     log.warning("Cannot write to the ledger, so counts wait in memory: %s", error)
-                self.fault, self._retry_s = str(error), time.monotonic() + RETRY_S
+                # A salvage that fails can take long, and counting must have most of the time.
+                wait_s = max(RETRY_S, 20 * (time.monotonic() - began_s))
+                self.fault, self._retry_s = str(error), time.monotonic() + wait_s
                 return
         self.fault = ""
 
@@ -160,6 +162,10 @@ class Scribe:
                     ledger.settle(key, animal, picture)
                 case _Append(bodies):
                     ledger.append(*bodies)
+        except LedgerError:
+            raise
+        except HaulcamError as error:  # a record that is refused must not block those behind it
+            log.warning("Lost a record: %s", error)
         finally:
             self._stamp = None
 

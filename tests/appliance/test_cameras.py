@@ -1,8 +1,10 @@
 """Cameras: their pictures, their hangs and their outages."""
 
 import json
+import re
 import signal
 import socket
+import struct
 import sys
 import threading
 import time
@@ -10,6 +12,7 @@ from contextlib import closing, contextmanager, suppress
 from itertools import count, islice
 
 import av
+import av.bitstream
 import numpy as np
 import pytest
 
@@ -211,6 +214,42 @@ def test_a_network_camera_is_recovered_without_a_double_count(unit, scene):
     finally:
         process.stop()
     assert counts(unit) == ALL_THREE
+
+
+def serve_rtsp(listener, video):
+    """Plays `video` to one client as RTP over its RTSP connection, and hangs up."""
+    description = "v=0\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:one\r\n"
+    with listener.accept()[0] as client, client.makefile("r", newline="\r\n") as lines:
+        request = ""
+        while not request.startswith("PLAY"):
+            request = "".join(iter(lines.readline, "\r\n"))
+            assert not request.startswith("SETUP") or "RTP/AVP/TCP" in request
+            body = description if request.startswith("DESCRIBE") else ""
+            head = [re.search(r"CSeq: \d+", request)[0], f"Content-Length: {len(body)}", "Session: 1",
+                    "Transport: RTP/AVP/TCP;unicast;interleaved=0-1"]  # fmt: skip
+            client.sendall("\r\n".join(["RTSP/1.0 200 OK", *head, "", body]).encode())
+        with av.open(video) as source:
+            stream, numbers = source.streams.video[0], count()
+            annex_b = av.bitstream.BitStreamFilterContext("h264_mp4toannexb", stream)
+            for packet in (
+                one for whole in islice(source.demux(stream), 60) for one in annex_b.filter(whole)
+            ):
+                ticks = 9000 + int(packet.pts * stream.time_base * 90_000)
+                for nal in filter(None, re.split(b"\0\0\0?\1", bytes(packet))):
+                    rtp = struct.pack(">BBHII", 0x80, 96, next(numbers), ticks, 1) + nal
+                    client.sendall(struct.pack(">cBH", b"$", 0, len(rtp)) + rtp)
+        client.shutdown(socket.SHUT_WR)
+        client.recv(4096)
+
+
+def test_an_rtsp_camera_gives_its_pictures_at_its_own_times(video, scene):
+    with socket.create_server((HOST, 0)) as listener:
+        threading.Thread(target=serve_rtsp, args=(listener, video), daemon=True).start()
+        url = f"rtsp://{HOST}:{listener.getsockname()[1]}/live"
+        frames = list(choose_camera(Camera(source=url), "table")())
+    assert len(frames) > 50
+    assert frames[45].time_s - frames[15].time_s == pytest.approx(2, abs=0.01)
+    assert np.abs(frames[40].rgb(scene.size) - scene.draw(40)[0].astype(int)).mean() < 6
 
 
 def test_a_usb_camera_is_asked_for_motion_jpeg_and_then_for_anything(monkeypatch, tmp_path, video):

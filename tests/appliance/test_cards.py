@@ -11,6 +11,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from device import selftest
 from device.cards import applying, history, stick, wifi
 from device.cards.making import Contents, make_card
 from device.cards.stick import apply_stick
@@ -204,7 +205,7 @@ def test_a_card_for_another_unit_is_refused(unit, card):
     assert "unit-0000" in refusal(unit, card(settings={"vessel": "Tern"}, units=("unit-0000",)))
 
 
-def unsound(folder, kind, scene):
+def unsound(folder, kind):
     if kind == "garbage":
         return variant(folder, kind, {bundle.DETECTOR: b"not a model"})
     if kind == "mismatch":
@@ -212,9 +213,9 @@ def unsound(folder, kind, scene):
     if kind == "future":
         return variant(folder, kind, format=2)
     if kind == "wrong":
-        tested = with_self_test(bundle.load("crustaceans"), [scene.draw(40)[0]])
-        (case,) = msgspec.json.decode(tested.files[SELF_TEST], type=list[Case])
-        lie = Case(case.jpeg, msgspec.structs.replace(case.best, class_id=1 - case.best.class_id))
+        tested = with_self_test(bundle.load("crustaceans"))
+        first, second, _ = msgspec.json.decode(tested.files[SELF_TEST], type=list[Case])
+        lie = Case(first.jpeg, second.boxes, second.scores)
         return variant(folder, kind, {SELF_TEST: msgspec.json.encode([lie])})
     path = variant(folder, kind)
     with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
@@ -230,19 +231,15 @@ def unsound(folder, kind, scene):
     [("garbage", "does not load"), ("mismatch", "does not match"), ("future", "newer"),
      ("wrong", "self-test"), ("escape", "outside"), ("bomb", "unpacks to more")],
 )  # fmt: skip
-def test_a_signed_but_unsound_model_is_refused_with_its_settings(
-    unit, card, tmp_path, scene, kind, said
-):
-    assert said in refusal(unit, card(unsound(tmp_path, kind, scene), settings={"vessel": "Tern"}))
+def test_a_signed_but_unsound_model_is_refused_with_its_settings(unit, card, tmp_path, kind, said):
+    assert said in refusal(unit, card(unsound(tmp_path, kind), settings={"vessel": "Tern"}))
     assert (active_model(unit), unit.read_settings().vessel) == ("crustaceans", "")
 
 
-def test_a_stored_self_test_passes_and_coarse_scores_do_not(haulcam, tmp_path, scene, monkeypatch):
-    from device import selftest
-
-    tested = with_self_test(bundle.load("crustaceans"), [scene.draw(n)[0] for n in (0, 40, 100)])
+def test_a_stored_self_test_passes_and_coarse_scores_do_not(haulcam, tmp_path, monkeypatch):
+    tested = with_self_test(bundle.load("crustaceans"))
     tested.write(tmp_path / "tested.haulcam")
-    assert haulcam.json("model", "test", tmp_path / "tested.haulcam")["cases"] == 2
+    assert haulcam.json("model", "test", tmp_path / "tested.haulcam")["cases"] == 3
     monkeypatch.setattr(selftest, "MAX_SCORE_STEP", 1 / 1000)
     with pytest.raises(HaulcamError, match="steps of"):
         selftest.check_model(tested)

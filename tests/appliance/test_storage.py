@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 from device.frame import RgbFrame
-from device.storage import scribe as scribes
 from device.storage.clips import Clips
 from device.storage.quota import trim
 from device.storage.scribe import Scribe
@@ -126,7 +125,6 @@ def test_counts_that_wait_keep_their_time_and_are_written_once(unit, monkeypatch
     def refuse(*arguments):
         raise LedgerError("disk I/O error")
 
-    monkeypatch.setattr(scribes, "RETRY_S", 0)
     ticks, crab = iter(range(1, 99)), Animal("crab", 0.9)
     scribe = Scribe(unit, unit.read_settings(), lambda: Stamp("b", next(ticks), 0, False))
     with (
