@@ -2,8 +2,6 @@
 
 import codecs
 import csv
-import functools
-import re
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
@@ -12,25 +10,19 @@ import xlsxwriter
 
 from fleet.listing import Listing
 from haulcam.clock import to_datetime, to_iso
+from haulcam.spreadsheet import as_cell
 
 SHEET_ROWS = 1_048_576
-# A formula; or what a spreadsheet would turn into a number, date or truth value, like 33E5.
-_NOT_TEXT = re.compile(
-    r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n']|[\s$£€(.]*\d[\d\s.,/:%e()+-]*\Z|(true|false)\Z",
-    re.IGNORECASE,
-)
-# Where the list separator is a semicolon, a spreadsheet starts a new cell in mid-text.
-_INNER_FORMULA = re.compile(r"""([;\t\r\n])(?=[\s"]*[=+\-@])""")
 
 
 def write_csv(listing: Listing, out: IO[bytes]) -> None:
     """CSV has no types, so text that a spreadsheet would misread gets an apostrophe before it."""
     writer = csv.writer(codecs.getwriter("utf-8")(out))
-    writer.writerow(map(_as_text, listing.columns))
+    writer.writerow(map(as_cell, listing.columns))
     # An id is ours, and safe. Being unique, it would only flush the cache.
     start = int(listing.columns[0] == "id")
     for row in _with_iso_times(listing):
-        row[start:] = [_as_text(cell) if type(cell) is str else cell for cell in row[start:]]
+        row[start:] = [as_cell(cell) if type(cell) is str else cell for cell in row[start:]]
         writer.writerow(row)
 
 
@@ -89,9 +81,3 @@ def _with_iso_times(listing: Listing) -> Iterator[list[Any]]:
         for column in columns:
             row[column] = to_iso(row[column])
         yield row
-
-
-@functools.lru_cache(4096)
-def _as_text(text: str) -> str:
-    text = _INNER_FORMULA.sub(r"\1'", text)
-    return f"'{text}" if _NOT_TEXT.match(text) else text

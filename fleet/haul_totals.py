@@ -49,10 +49,17 @@ class HaulTotals:
         return haul
 
     def save(self) -> None:
+        if not self._hauls:
+            return
         connection, hauls, catches = self._connection, tables.hauls, tables.catches
-        known = {haul.id: _columns(haul) for haul in self._hauls.values() if haul.id}
+        latest = latest_changes(connection, {unit for unit, _ in self._hauls})
+        known = {
+            haul.id: _columns(haul, latest[unit] + 1)
+            for (unit, _), haul in self._hauls.items()
+            if haul.id
+        }
         new = [
-            {"unit": unit, "name": name, **_columns(haul)}
+            {"unit": unit, "name": name, **_columns(haul, latest[unit] + 1)}
             for (unit, name), haul in self._hauls.items()
             if not haul.id
         ]
@@ -73,7 +80,17 @@ class HaulTotals:
         append(connection, catches, counts)
 
 
-def _columns(haul: Haul) -> Row:
+def latest_changes(connection: Connection, among: set[str] | None = None) -> dict[str, int]:
+    """The highest `change` of each unit's hauls, or 0."""
+    hauls, units = tables.hauls, tables.units
+    highest = sql.select(sql.func.max(hauls.c.change)).where(hauls.c.unit == units.c.id)
+    query = sql.select(units.c.id, highest.scalar_subquery())
+    if among is not None:
+        query = query.where(units.c.id.in_(among))
+    return {unit: change or 0 for unit, change in connection.execute(query)}
+
+
+def _columns(haul: Haul, change: int) -> Row:
     summary = haul.summary
     started_ms, ended_ms, trusted = summary.times() or (None, None, False)
     return {
@@ -88,4 +105,6 @@ def _columns(haul: Haul) -> Row:
         "area": summary.area,
         "total": summary.total,
         "summary": msgspec.json.encode(summary).decode(),
+        "pots": summary.pots,
+        "change": change,
     }

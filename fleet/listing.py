@@ -34,6 +34,9 @@ class Selection:
     since: date | None = None
     until: date | None = None
     """Both days are included, and are in UTC."""
+    species: str | None = None
+    fate: str | None = None
+    """These two choose among animals. A haul is always listed whole."""
 
     def of_units(self, connection: Connection) -> ColumnElement[bool]:
         known = connection.execute(sql.select(units.c.id, units.c.vessel)).all()
@@ -71,6 +74,8 @@ def list_animals(connection: Connection, selection: Selection, codes: SpeciesCod
         .join_from(animals, streams, streams.c.id == animals.c.stream_id)
         .where(animals.c.haul_id == sql.bindparam("haul"), ~animals.c.struck)
         .where(selection.of_times(animals.c.time_ms))
+        .where(animals.c.species == selection.species if selection.species else sql.true())
+        .where(animals.c.fate == selection.fate if selection.fate else sql.true())
         .order_by(animals.c.stream_id, animals.c.number)
     )
 
@@ -101,7 +106,7 @@ def list_hauls(connection: Connection, selection: Selection, codes: SpeciesCodes
     labels = [f"{name} ({codes[name]})" if codes[name] else name for name in species]
     columns = [
         *("vessel", "unit", "trip", "haul", "started", "ended", "time_trusted", "area", "total"),
-        *("observed_minutes", "blind_minutes", "models"),
+        *("observed_minutes", "blind_minutes", "models", "pots", "per_pot"),
         *(f"{label} {fate}" for label in labels for fate in FATES),
     ]
     chosen = _hauls_in_order(
@@ -115,9 +120,13 @@ def list_hauls(connection: Connection, selection: Selection, codes: SpeciesCodes
             counts = (
                 summary.counts.get(name, {}).get(fate, 0) for name in species for fate in FATES
             )
-            yield [*head, *minutes, ", ".join(summary.models), *counts]
+            pots = (summary.pots, summary.pots and round(summary.total / summary.pots, 2))
+            yield [*head, *minutes, ", ".join(summary.models), *pots, *counts]
 
     return Listing(columns, {"started", "ended"}, rows())
+
+
+LISTINGS = {"animal": list_animals, "haul": list_hauls}
 
 
 def _hauls_in_order(wanted: ColumnElement[bool], *columns: ColumnElement[Any]) -> Any:

@@ -85,6 +85,10 @@ hauls = Table(
     _required("total", Integer),
     # The `Summary` from which the other columns, and `catches`, are written.
     _required("summary", Text),
+    Column("pots", Integer),
+    # Rises with each change to any of the unit's hauls, so that a reader can follow them.
+    _required("change", BigInteger),
+    Index("hauls_by_change", "unit", "change"),
     Index("hauls_by_name", "name", "unit", unique=True),
     Index("hauls_by_unit", "unit", "started_ms"),
     Index("hauls_by_time", "started_ms"),

@@ -23,6 +23,10 @@ class Entry(NamedTuple):
 COMMANDS = {
     "card": Entry("device.commands.card:card", "Prepare a signed card that updates units."),
     "count": Entry("device.commands.count:count", "Count the animals in a video."),
+    "corrections": Entry(
+        "device.commands.deck:corrections", "Write the fisher's corrections as a data set."
+    ),
+    "deck": Entry("device.commands.deck:deck", "Serve the fisher's page."),
     "detect": Entry("device.commands.detect:detect", "Find animals in pictures."),
     "doctor": Entry("device.commands.doctor:doctor", "Check a unit, and say how to mend it."),
     "evaluate": Entry(

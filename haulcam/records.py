@@ -14,6 +14,9 @@ from haulcam.errors import HaulcamError
 
 MAX_BODY_BYTES = 3000
 MAX_TEXT = 400
+MAX_POTS = 9999
+BYCATCH = "bycatch"
+"""The code of the alerts that the rules in the settings raise."""
 
 Fate = Literal["kept", "returned", "unknown"]
 Period = Literal["haul", "trip"]
@@ -70,6 +73,15 @@ class Correction(_Body, frozen=True):
     species: Name
     fate: Fate
     struck: bool = False
+    double: bool = False
+    """It is struck because it was counted twice, not because it is no animal."""
+
+
+class Effort(_Body, frozen=True):
+    """How many pots the record's haul had; 0 if that is not known. The highest revision stands."""
+
+    pots: Annotated[int, Meta(ge=0, le=MAX_POTS)]
+    revision: Number
 
 
 class Mark(_Body, frozen=True):
@@ -84,7 +96,7 @@ class ClockFix(_Body, frozen=True):
     """The true time has become known. Its stamp dates every untrusted stamp of the same boot."""
 
 
-Body = Animal | Watch | Alert | Correction | Mark | ClockFix
+Body = Animal | Watch | Alert | Correction | Effort | Mark | ClockFix
 
 
 class Record(Struct, frozen=True, array_like=True, gc=False):

@@ -85,6 +85,31 @@ class Position(Section, frozen=True):
     share: Sharing = "rectangle"
 
 
+class Rule(Section, frozen=True):
+    """A bycatch alert: too many of a species, or too large a share of the catch."""
+
+    species: Annotated[str, Meta(min_length=1, max_length=80)]
+    more_than: Annotated[int, Meta(ge=0, le=10**9)] | None = None
+    above_percent: Annotated[float, Meta(gt=0, lt=100)] | None = None
+    minutes: Annotated[float, Meta(ge=1, le=120)] | None = None
+    per: Literal["haul", "trip"] | None = None
+    at_least: Annotated[int, Meta(ge=1)] = 10
+    """A share of fewer animals than this says nothing."""
+
+    def __post_init__(self) -> None:
+        if (self.more_than is None) == (self.above_percent is None):
+            raise ValueError("give either more_than or above_percent")
+        if (self.minutes is None) == (self.per is None):
+            raise ValueError("give either minutes or per")
+
+
+class Deck(Section, frozen=True):
+    wired: Annotated[str, Meta(pattern=r"\A((eth|en)\w{1,12})?\Z")] = ""
+    """An Ethernet interface on which the fisher's page is also served."""
+    roam: bool = True
+    """Whether to leave the hotspot for a harbour's Wi-Fi, when idle, to send."""
+
+
 class Settings(Section, frozen=True):
     format: int = FORMAT
     vessel: Annotated[str, Meta(max_length=80)] = ""
@@ -97,6 +122,8 @@ class Settings(Section, frozen=True):
     position: Position = Position()
     hauls: Hauls = Hauls()
     sync: Sync = Sync()
+    deck: Deck = Deck()
+    alerts: Annotated[list[Rule], Meta(max_length=20)] = []
 
 
 def read_settings(path: Path) -> Settings:

@@ -76,6 +76,10 @@ class Journal:
         )
         return msgspec.json.decode(row[0], type=Correction) if row else None
 
+    def summary(self, name: str) -> Summary | None:
+        row = self._one("SELECT body FROM summaries WHERE id = ?", name)
+        return msgspec.json.decode(row[0], type=Summary) if row else None
+
     def flush(self) -> None:
         self.connection.executemany(
             "INSERT INTO summaries (id, period, revision, body) VALUES (?, ?, ?, ?)"
@@ -109,12 +113,7 @@ class Journal:
         periods: list[tuple[Period, str]] = [("trip", record.trip), ("haul", record.haul)]
         for period, name in periods:
             if name and name not in self._summaries:
-                row = self._one("SELECT body FROM summaries WHERE id = ?", name)
-                self._summaries[name] = (
-                    msgspec.json.decode(row[0], type=Summary)
-                    if row
-                    else Summary(period, name, record.trip)
-                )
+                self._summaries[name] = self.summary(name) or Summary(period, name, record.trip)
         return [self._summaries[name] for _, name in periods if name]
 
     def _one(self, statement: str, *values: object) -> Any:

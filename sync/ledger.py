@@ -12,7 +12,7 @@ import msgspec
 from haulcam.areas import Sharing, area_name
 from haulcam.clock import Clock, Stamp, system_clock
 from haulcam.errors import HaulcamError
-from haulcam.records import Animal, Body, Correction, Fate, Mark, Period, Record, fields_of
+from haulcam.records import Animal, Body, Correction, Effort, Fate, Mark, Period, Record, fields_of
 from haulcam.settings import Hauls
 from sync import salvage
 from sync.database import DamagedLedgerError, Database, read_state, write_state
@@ -72,16 +72,40 @@ class Ledger:
 
     def append(self, *bodies: Body) -> list[Record]:
         """Stamp and commit records. The result includes the end of any haul or trip they close."""
+        return self._run(lambda journal: self._append(journal, bodies), write=True)
 
-        def work(journal: Journal) -> list[Record]:
+    def append_once(self, name: str, before: T, after: T, *bodies: Body) -> bool:
+        """Change a named state and append, unless another writer has changed it first."""
+
+        def work(journal: Journal) -> bool:
+            if read_state(journal.connection, name, before) != before:
+                return False
+            write_state(journal.connection, name, after)
+            self._append(journal, bodies)
+            return True
+
+        return self._run(work, write=True)
+
+    def add_missed(self, haul: str, animal: Animal) -> Record:
+        """Add an animal to a haul. One that has ended is not made longer."""
+
+        def work(journal: Journal) -> Record:
+            summary, now = _find_haul(journal, haul), self.clock()
             periods = read_state(journal.connection, "periods", Periods())
-            records = []
-            for body in bodies:
-                now = self.clock()
-                for placed, place in periods.place(body, now, self._gaps):
-                    records.append(journal.write(self._stream, now, place, placed))
-            write_state(journal.connection, "periods", periods)
-            return records
+            if periods.under_way(now, self._gaps).haul == haul:
+                return self._append(journal, (animal,))[-1]
+            place = Place(summary.trip, haul, "")
+            return journal.write(self._stream, summary.last or now, place, animal)
+
+        return self._run(work, write=True)
+
+    def set_pots(self, haul: str, pots: int) -> Record:
+        """Say how many pots a haul had, during it or later."""
+
+        def work(journal: Journal) -> Record:
+            summary = _find_haul(journal, haul)
+            effort = Effort(pots, summary.effort[0] + 1)
+            return journal.write(self._stream, self.clock(), Place(summary.trip, haul, ""), effort)
 
         return self._run(work, write=True)
 
@@ -147,6 +171,7 @@ class Ledger:
         species: str | None = None,
         fate: Fate | None = None,
         struck: bool = False,
+        double: bool = False,
     ) -> Record:
         """Change an animal's species or fate, strike it, or bring it back, by a further record."""
 
@@ -157,9 +182,8 @@ class Ledger:
             earlier = journal.correction(stream, number)
             current = earlier or animal
             revision = earlier.revision + 1 if earlier else 1
-            correction = Correction(
-                stream, number, revision, species or current.species, fate or current.fate, struck
-            )
+            named = species or current.species, fate or current.fate
+            correction = Correction(stream, number, revision, *named, struck, struck and double)
             place = Place(target.trip, target.haul, "")
             return journal.write(self._stream, self.clock(), place, correction)
 
@@ -184,13 +208,20 @@ class Ledger:
         """Every animal by species, with corrections applied."""
         totals: Counter[str] = Counter()
         for trip in self.summaries("trip"):
-            totals.update({species: sum(fates.values()) for species, fates in trip.counts.items()})
+            totals.update(trip.by_species)
         return dict(sorted(totals.items()))
 
     def summaries(self, period: Period, latest: int = -1) -> list[Summary]:
         """The hauls or trips, oldest first; with `latest`, only that many of the newest."""
         query = "SELECT body FROM summaries WHERE period = ? ORDER BY rowid DESC LIMIT ?"
         return [one for one in reversed(self._read(query, Summary, period, latest)) if one.first]
+
+    def summary(self, name: str) -> Summary | None:
+        return self._run(lambda journal: journal.summary(name))
+
+    def under_way(self) -> Place:
+        periods = self._run(lambda journal: read_state(journal.connection, "periods", Periods()))
+        return periods.under_way(self.clock(), self._gaps)
 
     def entries(self, after_serial: int = 0) -> Iterator[Entry]:
         """Each readable record as it was written, in order, with its picture's name."""
@@ -208,6 +239,16 @@ class Ledger:
     def _stream(self) -> str:
         # A replaced file may have lost our last numbers, so they are never continued in it.
         return self._streams.setdefault(self.database.generation, secrets.token_hex(8))
+
+    def _append(self, journal: Journal, bodies: tuple[Body, ...]) -> list[Record]:
+        periods = read_state(journal.connection, "periods", Periods())
+        records = []
+        for body in bodies:
+            now = self.clock()
+            for placed, place in periods.place(body, now, self._gaps):
+                records.append(journal.write(self._stream, now, place, placed))
+        write_state(journal.connection, "periods", periods)
+        return records
 
     def _place(self, journal: Journal, animal: Animal, now: Stamp) -> Place:
         """Note an animal's activity, writing the end of whatever was over before it."""
@@ -247,6 +288,13 @@ class Ledger:
                 raise
         log.warning(salvage.salvage(self.database, secrets.token_hex(8), self.clock()).text)
         return attempt()
+
+
+def _find_haul(journal: Journal, haul: str) -> Summary:
+    summary = journal.summary(haul)
+    if not summary or summary.period != "haul":
+        raise HaulcamError("there is no such haul in this ledger")
+    return summary
 
 
 def _find_held(journal: Journal, key: str) -> Held | None:

@@ -49,10 +49,17 @@ class AlertNotice(Struct, frozen=True):
 
 def summary_notice(author: Author, summary: Summary) -> Notice | None:
     """None for a haul or trip in which nothing has happened yet."""
+    if not (content := describe_summary(author, summary)):
+        return None
+    leaf = f"{summary.period}s/{summary.id}"
+    return Notice(leaf, msgspec.json.encode(content), summary=(summary.revision, summary.id))
+
+
+def describe_summary(author: Author, summary: Summary) -> dict[str, Any] | None:
     if not (times := summary.times()):
         return None
     started_ms, ended_ms, trusted = times
-    content = {
+    return {
         **author._asdict(),
         "trip": summary.trip,
         summary.period: summary.id,
@@ -67,9 +74,8 @@ def summary_notice(author: Author, summary: Summary) -> Notice | None:
         "models": summary.models,
         "total": summary.total,
         "counts": summary.counts,
+        **({"pots": summary.pots} if summary.pots else {}),
     }
-    leaf = f"{summary.period}s/{summary.id}"
-    return Notice(leaf, msgspec.json.encode(content), summary=(summary.revision, summary.id))
 
 
 def describe_alert(author: Author, record: Record, alert: Alert) -> AlertNotice:

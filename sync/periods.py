@@ -1,5 +1,6 @@
 """Cutting a unit's time into trips and hauls, as its records are written."""
 
+import copy
 import secrets
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -47,6 +48,12 @@ class Periods(Struct):
             yield body, self.active_in
         else:
             yield body, self._here(now)
+
+    def under_way(self, now: Stamp, gaps: Hauls) -> Place:
+        """The trip and haul that have not ended by `now`, whether or not that is written yet."""
+        later = copy.copy(self)
+        list(later._end_idle(now, gaps))
+        return later._here(now)
 
     def _mark(self, mark: Mark, now: Stamp) -> Iterator[tuple[Body, Place]]:
         ending = mark.event == "end"

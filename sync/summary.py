@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from haulcam.clock import LATEST_MS, Stamp
-from haulcam.records import Animal, Body, Correction, Mark, Period, Record, Watch
+from haulcam.records import Animal, Body, Correction, Effort, Mark, Period, Record, Watch
 
 MAX_MODELS, MAX_QUIET = 20, 200
 """No real haul comes near these. They bound the work that a faulty unit can cause on shore."""
@@ -36,6 +36,8 @@ class Summary(Struct):
     models: list[str] = []
     quiet: list[tuple[Stamp, float]] = []
     """Observed stretches that began after `last`. They count only if more activity follows."""
+    effort: tuple[int, int] = (0, 0)
+    """The revision that stands, and its pots. Only a haul has any."""
 
     def add(self, record: Record, body: Body | None) -> None:
         """Take in a record. The effect of a correction is left to `recount`."""
@@ -55,6 +57,8 @@ class Summary(Struct):
                 self.quiet.append((began, body.observed_s))
             else:
                 self.quiet[-1] = (self.quiet[-1][0], self.quiet[-1][1] + body.observed_s)
+        elif isinstance(body, Effort) and self.period == "haul":
+            self.effort = max(self.effort, (body.revision, body.pots))
         elif isinstance(body, Mark):
             self.ended |= body.event == "end" and body.period == self.period
             if body.by_hand:
@@ -76,6 +80,14 @@ class Summary(Struct):
     @property
     def total(self) -> int:
         return sum(sum(fates.values()) for fates in self.counts.values())
+
+    @property
+    def by_species(self) -> dict[str, int]:
+        return {species: sum(fates.values()) for species, fates in self.counts.items()}
+
+    @property
+    def pots(self) -> int | None:
+        return self.effort[1] or None
 
     @property
     def area(self) -> str:

@@ -12,14 +12,13 @@ import click
 
 from fleet.commands.options import database_option
 from fleet.exports import WRITERS
-from fleet.listing import Selection, list_animals, list_hauls
+from fleet.listing import LISTINGS, Selection
 from fleet.store import Store
 from haulcam.errors import HaulcamError
 from haulcam.options import data_option
 from haulcam.species import SpeciesCodes
 
 DAY = click.DateTime(["%Y-%m-%d"])
-LISTINGS = {"animal": list_animals, "haul": list_hauls}
 
 
 @click.command()

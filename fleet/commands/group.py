@@ -7,8 +7,9 @@ from fleet.commands.export import export
 from fleet.commands.importing import import_
 from fleet.commands.serve import serve
 from fleet.commands.status import status
+from fleet.commands.user import user
 
 
-@click.group(commands=[serve, status, export, import_, enrol, revoke])
+@click.group(commands=[serve, status, export, import_, enrol, revoke, user])
 def fleet() -> None:
     """Receive, inspect and export what the boats have counted."""

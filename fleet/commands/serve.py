@@ -32,7 +32,17 @@ from sync.signals import stop_on_signal
     show_default=True,
     help="The embedded broker's port.",
 )
-@click.option("--port", type=click.IntRange(0, 65535), help="Reserved for the dashboard.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    help="The dashboard's port. [default: 8080, or any if that is taken]",
+)
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    help="The dashboard's address. Beyond loopback it needs a user.",
+)
 @database_option
 @click.option("--share", is_flag=True, help="Share the work with other receivers on this database.")
 def serve(
@@ -40,10 +50,13 @@ def serve(
     url: str | None,
     broker_port: int,
     port: int | None,
+    host: str,
     database: str | None,
     share: bool,
 ) -> None:
-    """Receive the boats' records until stopped."""
+    """Receive the boats' records, and serve the dashboard, until stopped."""
+    from fleet.dashboard.service import dashboard  # the other commands need no web server
+
     if share and not url:
         raise click.UsageError("--share needs a --broker that has shared subscriptions")
     broker = Broker.parse(url, Enrolment.find(data)) if url else None
@@ -56,5 +69,6 @@ def serve(
             broker = services.enter_context(embedded_broker(broker_port))
         group = store.share_group() if share else None
         receiver = Receiver(partial(intake.commit, store), partial(intake.set_aside, store), group)
-        click.echo(f"Storing in {store.name}", err=True)
+        address = services.enter_context(dashboard(store, data, host, port))
+        click.echo(f"Storing in {store.name}\nDashboard at {address}", err=True)
         receiver.run(broker, stop)

@@ -46,7 +46,10 @@ def upgrade() -> None:
         *_columns(nullable=True, started_ms=BigInteger, ended_ms=BigInteger),
         *_columns(trusted=Boolean, open=Boolean, observed_s=Double, blind_s=Double),
         *_columns(area=Text, total=Integer, summary=Text),
+        *_columns(nullable=True, pots=Integer),
+        *_columns(change=BigInteger),
     )
+    op.create_index("hauls_by_change", "hauls", ["unit", "change"])
     op.create_index("hauls_by_name", "hauls", ["name", "unit"], unique=True)
     op.create_index("hauls_by_unit", "hauls", ["unit", "started_ms"])
     op.create_index("hauls_by_time", "hauls", ["started_ms"])
