@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from device.frame import Frame
+from device.framing import with_box
 from device.pictures import encode_jpeg, fitted, resize, size_of
 from device.sharpness import sharpness
 from device.track import EDGE, Sighting, Track
-from haulcam.arrays import Pixels, Size
+from haulcam.arrays import Floats, Pixels, Size
+from haulcam.live import Box
 
 MARGIN = 0.12
 """Context round the box, as a share of its size."""
@@ -44,7 +46,8 @@ class Portraits:
             if best is None or quality > BETTER * best.quality:
                 crop = _crop(rgb(), seen, frame.size, MARGIN)
                 size = min(size_of(crop), fitted(size_of(crop), (LONGEST_SIDE, LONGEST_SIDE)))
-                self._best[track.number] = Portrait(quality, encode_jpeg(resize(crop, size)))
+                jpeg = with_box(encode_jpeg(resize(crop, size)), _box_in_crop(seen, frame.size))
+                self._best[track.number] = Portrait(quality, jpeg)
 
     def jpeg(self, track: int) -> bytes | None:
         return self._best[track].jpeg if track in self._best else None
@@ -60,8 +63,20 @@ def _completeness(seen: Sighting, size: Size) -> float:
     return float(seen.width * seen.height * seen.score**2 * CUT_OFF**cut_sides)
 
 
-def _crop(pixels: Pixels, seen: Sighting, size: Size, margin: float) -> Pixels:
+def _grown(seen: Sighting, size: Size, margin: float) -> Floats:
+    """The box with a margin, in fractions of the frame and within it."""
     grow = np.multiply((-seen.width, -seen.height, seen.width, seen.height), margin)
-    corners = np.clip((seen.xyxy + grow) / (size * 2), 0, 0.999) * (size_of(pixels) * 2)
+    return np.asarray(np.clip((seen.xyxy + grow) / (size * 2), 0, 0.999))
+
+
+def _box_in_crop(seen: Sighting, size: Size) -> Box:
+    low, high = _grown(seen, size, MARGIN).reshape(2, 2)
+    corners = (_grown(seen, size, 0).reshape(2, 2) - low) / np.maximum(high - low, 1e-9)
+    left, top, right, bottom = corners.ravel().tolist()
+    return left, top, right, bottom
+
+
+def _crop(pixels: Pixels, seen: Sighting, size: Size, margin: float) -> Pixels:
+    corners = _grown(seen, size, margin) * (size_of(pixels) * 2)
     left, top, right, bottom = corners.astype(int)
     return pixels[top : bottom + 1, left : right + 1]

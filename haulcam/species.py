@@ -41,12 +41,12 @@ class SpeciesCodes:
             for name, code in table.items():
                 if not (isinstance(code, str) and re.fullmatch("[A-Z]{3}", code)):
                     raise HaulcamError(f"{changes}: the code of {name!r} must be three capitals")
-                self._codes[_plain(name)] = code
+                self._codes[plain_name(name)] = code
 
     def __getitem__(self, species: str) -> str:
         """The code, or an empty string: a code is never guessed."""
-        return self._codes.get(species) or self._codes.get(_plain(species), "")
+        return self._codes.get(species) or self._codes.get(plain_name(species), "")
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return " ".join(re.split(r"[\s_-]+", name.strip().lower()))

@@ -219,6 +219,11 @@ class Ledger:
     def summary(self, name: str) -> Summary | None:
         return self._run(lambda journal: journal.summary(name))
 
+    def hauls_of(self, trip: str) -> list[Summary]:
+        query = "SELECT body FROM summaries WHERE period = 'haul' AND instr(body, CAST(? AS BLOB))"
+        found = self._read(f"{query} ORDER BY rowid", Summary, trip)
+        return [haul for haul in found if haul.trip == trip and haul.first]
+
     def under_way(self) -> Place:
         periods = self._run(lambda journal: read_state(journal.connection, "periods", Periods()))
         return periods.under_way(self.clock(), self._gaps)

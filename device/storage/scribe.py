@@ -11,6 +11,7 @@ from typing import Self
 import msgspec
 from msgspec import Struct
 
+from device.bycatch import Bycatch
 from haulcam.clock import Clock, Stamp
 from haulcam.errors import HaulcamError
 from haulcam.live import share
@@ -66,6 +67,8 @@ class Scribe:
         self._stamp: Stamp | None = None
         self._located: tuple[object, ...] | None = None
         self._ledger: Ledger | None = None
+        self._bycatch: Bycatch | None = None
+        self._reviewed: tuple[object, ...] = ()
         self._retry_s = 0.0
         self._waiting: deque[_Write] = deque()
 
@@ -133,6 +136,15 @@ class Scribe:
                 self.fault, self._retry_s = str(error), time.monotonic() + wait_s
                 return
         self.fault = ""
+        self._review_bycatch()
+
+    def _review_bycatch(self) -> None:
+        """Done here, so that an alert goes to shore whether or not anyone has the page open."""
+        if (news := (self.writes, self.settings.alerts)) != self._reviewed:
+            self._bycatch = self._bycatch or Bycatch(self._open())
+            with suppress(LedgerError, OSError):  # the next retry comes back to it
+                self._bycatch.review(self.settings.alerts)
+                self._reviewed = news
 
     def _write(self, deed: _Hold | _Settle | _Append) -> None:
         if len(self._waiting) < MAX_WAITING:

@@ -1,0 +1,168 @@
+"""What the page knows of the unit, read again only when something has changed."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from math import inf
+from typing import NamedTuple
+
+from device.bycatch import Bycatch
+from device.recent import Recent
+from haulcam import bundle
+from haulcam.errors import HaulcamError
+from haulcam.live import Live, read_live
+from haulcam.settings import Settings
+from haulcam.species import plain_name
+from haulcam.unit import Unit
+from haulcam.web.charts import Column, Palette
+from haulcam.web.words import some
+from sync.browsing import Unsent, last_serial
+from sync.database import LedgerError
+from sync.ledger import Ledger
+from sync.summary import Summary
+
+BINS, BIN_MINUTES = 18, 5
+RATE_MINUTES = 15
+REDRAW_S = 15
+"""Ages and rates change with no new record."""
+
+
+class Tally(NamedTuple):
+    """The haul and trip under way, or else the last."""
+
+    haul: Summary | None
+    trip: Summary | None
+    hauling: bool
+    at_sea: bool
+
+
+class Note(NamedTuple):
+    tone: str
+    text: str
+
+
+class Board:
+    """Use it within `looking`, which lets one thread in at a time."""
+
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+        self.settings = Settings()
+        self.live: Live = read_live(unit)
+        self.watched_s = -inf
+        """When a page last asked for anything, on the monotonic clock."""
+        self._lock = threading.RLock()
+        self._settings_mark: object = None
+        self._settings_fault = ""
+        self._model_classes: list[str] = []
+        self._parts: tuple[Ledger, Bycatch, Recent, Unsent] | None = None
+
+    @contextmanager
+    def looking(self) -> Iterator["Board"]:
+        with self._lock:
+            self.live = read_live(self.unit)
+            self._follow_settings()
+            yield self
+
+    def close(self) -> None:
+        with self._lock:
+            if self._parts:
+                self._parts[0].close()
+            self._parts = None
+
+    @property
+    def ledger(self) -> Ledger:
+        return self._opened()[0]
+
+    @property
+    def unsent(self) -> Unsent:
+        unsent = self._opened()[3]
+        unsent.refresh()
+        return unsent
+
+    @property
+    def classes(self) -> list[str]:
+        return self.live.classes or self._model_classes
+
+    def version(self) -> str:
+        """Changes when anything on the tally does."""
+        news = (
+            (last_serial(self.ledger.database), self.ledger.database.generation),
+            (self.notes(), self.in_view(), self.live.health.counting),
+            (self._settings_mark, time.monotonic() // REDRAW_S),
+        )
+        return f"{hash(repr(news)):x}"
+
+    def tally(self) -> Tally:
+        ledger = self.ledger
+        place = ledger.under_way()
+        trip = ledger.summary(place.trip) or next(iter(ledger.summaries("trip", 1)), None)
+        haul = ledger.summary(place.haul) or next(iter(ledger.summaries("haul", 1)), None)
+        if haul and trip and haul.trip != trip.id:
+            haul = None
+        return Tally(haul, trip, bool(place.haul), bool(place.trip))
+
+    def alerts(self) -> list[str]:
+        try:
+            return self._opened()[1].review(self.settings.alerts)
+        except LedgerError as error:  # on a full card the tally must still be shown
+            return [f"Bycatch cannot be checked: {error}"]
+
+    def in_view(self) -> int:
+        return sum(one.confirmed for one in self.live.in_view)
+
+    def rate(self) -> tuple[int, list[Column]]:
+        """Animals an hour of late, and the catch of each few minutes."""
+        ages = list(self._opened()[2].ages())
+        bins: list[Counter[str]] = [Counter() for _ in range(BINS)]
+        for age_s, species in ages:
+            bins[int(age_s // (60 * BIN_MINUTES))][species] += 1
+        columns = [Column(f"{n * BIN_MINUTES} min" if n else "now", bins[n]) for n in range(BINS)]
+        late = sum(age_s < 60 * RATE_MINUTES for age_s, _ in ages)
+        return late * 60 // RATE_MINUTES, columns[::-1]
+
+    def species(self, *periods: Summary | None) -> list[str]:
+        """The model's classes, then whatever else was caught or has a rule."""
+        caught = sorted({name for period in periods if period for name in period.counts})
+        names: dict[str, str] = {}
+        for name in [*self.classes, *caught, *(rule.species for rule in self.settings.alerts)]:
+            names.setdefault(plain_name(name), name)
+        return list(dict.fromkeys([*names.values(), *caught]))
+
+    def palette(self, *periods: Summary | None) -> Palette:
+        return Palette(self.species(*periods))
+
+    def notes(self) -> list[Note]:
+        """Health in plain words, worst first."""
+        faults = {fault.code: fault.text for fault in self.live.health.faults}
+        if self._settings_fault:
+            faults.setdefault("settings", f"The settings cannot be read: {self._settings_fault}")
+        notes = [Note("bad", text) for text in faults.values()]
+        if hauls := self.unsent.hauls:
+            notes.append(Note("plain", f"{some(hauls, 'haul')} waiting to send"))
+        return notes
+
+    def _opened(self) -> tuple[Ledger, Bycatch, Recent, Unsent]:
+        if not self._parts:
+            ledger = Ledger(self.unit.ledger_path, lambda: self.live.now(), self.settings.hauls)
+            recent = Recent(ledger, 60 * BIN_MINUTES * BINS)
+            self._parts = ledger, Bycatch(ledger), recent, Unsent(ledger.database)
+        return self._parts
+
+    def _follow_settings(self) -> None:
+        """Settings that do not read leave the old ones in force."""
+        try:
+            status = self.unit.settings_path.stat()
+            if (mark := (status.st_ino, status.st_mtime_ns, status.st_size)) == self._settings_mark:
+                return
+            self._settings_mark = mark
+            settings, self._settings_fault = self.unit.read_settings(), ""
+        except (HaulcamError, OSError) as error:
+            self._settings_fault = str(error)
+            return
+        if settings.hauls != self.settings.hauls:
+            self.close()
+        self.settings = settings
+        with suppress(HaulcamError, OSError):  # the counter reports a bad model
+            self._model_classes = bundle.load(self.unit.model_path()).manifest.classes

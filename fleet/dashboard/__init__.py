@@ -1,0 +1,1 @@
+"""The fleet manager's pages and the read-only API."""
