@@ -15,8 +15,12 @@ from haulcam.errors import HaulcamError
 SELF_TEST = "self-test.json"
 MAX_SCORE_STEP = 0.02
 """Scores that share a scale with something larger collapse into a few values."""
-SCORE_SLACK, BOX_SLACK = 0.25, 0.1
-"""For the worst score and the mean box. Processors round differently, and JPEG decoders too."""
+SCORE_SLACK, BOX_SLACK = 0.5, 0.12
+"""For the scores' total error against their total, and the boxes' mean error.
+
+Runtimes round differently, by about 0.13 and 0.04. The answer for another picture is off by
+about 1 and 0.3.
+"""
 STORED = np.dtype("<f2")
 
 
@@ -57,7 +61,8 @@ def check_answers(bundle: Bundle, network: Network) -> int:
         for number, case in enumerate(cases, 1):
             boxes, scores = _run(network, bundle.manifest, case.jpeg)
             box_error = np.abs(boxes.ravel() - np.frombuffer(case.boxes, STORED)).mean()
-            score_error = np.abs(scores.ravel() - np.frombuffer(case.scores, STORED)).max()
+            stored = np.frombuffer(case.scores, STORED).astype(np.float32)
+            score_error = np.abs(scores.ravel() - stored).sum() / (1 + stored.sum())
             if not (box_error <= BOX_SLACK and score_error <= SCORE_SLACK):
                 raise ValueError(f"its answer for picture {number} is not the stored one")
     except (RuntimeError, ValueError, cv2.error) as error:

@@ -24,7 +24,8 @@ cp /etc/hosts /etc/resolv.conf "$root/etc/"
 cp /etc/ssl/certs/ca-certificates.crt "$root/etc/host.crt"
 printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$root/usr/sbin/policy-rc.d"
 mkdir -p "$root/src" "$root/boot/firmware"
-git -C "$here/../.." ls-files -z | tar -C "$here/../.." --null -T - -c | tar -C "$root/src" -x
+git -C "$here/../.." ls-files -z --cached --others --exclude-standard |
+    tar -C "$here/../.." --null -T - -c | tar -C "$root/src" -x
 
 # Debian has no picamera2. Like the real one, the stand-in needs a simplejpeg built for apt's numpy.
 package=$root/tmp/picamera2 modules=/tmp/picamera2/usr/lib/python3/dist-packages

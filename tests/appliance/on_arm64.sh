@@ -12,6 +12,17 @@ cd "$(dirname "$0")/../.."
 # An unpacked Debian has no BLAS set up, so numpy comes as a wheel, in Bookworm's version.
 uv pip install --quiet --python-version 3.11 --python-platform aarch64-manylinux_2_36 \
     --target "$root/site" --requirements pyproject.toml --extra fleet numpy==1.24.2 pytest hypothesis
+# XNNPACK crashes on this machine's own description of its processors, so it is given a Pi 3's.
+mkdir -p "$root/proc"
+for cpu in /sys/devices/system/cpu/cpu[0-9]*; do
+    printf '%s\t: %s\n' processor "${cpu##*cpu}" Features "fp asimd evtstrm crc32 cpuid" \
+        "CPU implementer" 0x41 "CPU architecture" 8 "CPU variant" 0x0 "CPU part" 0xd03 \
+        "CPU revision" 4
+    echo
+    for cache in "$cpu"/cache/index*; do
+        install -D /dev/null "$root$cache/level"
+    done
+done >"$root/proc/cpuinfo"
 # Python names this script as its executable, so the processes that tests start are emulated too.
 cat >"$root/usr/bin/python" <<END
 #!/bin/sh

@@ -225,8 +225,8 @@ def serve_rtsp(listener, video):
             request = "".join(iter(lines.readline, "\r\n"))
             assert not request.startswith("SETUP") or "RTP/AVP/TCP" in request
             body = description if request.startswith("DESCRIBE") else ""
-            head = [re.search(r"CSeq: \d+", request)[0], f"Content-Length: {len(body)}", "Session: 1",
-                    "Transport: RTP/AVP/TCP;unicast;interleaved=0-1"]  # fmt: skip
+            head = [re.search(r"CSeq: \d+", request)[0], f"Content-Length: {len(body)}"]
+            head += ["Session: 1", "Transport: RTP/AVP/TCP;unicast;interleaved=0-1"]
             client.sendall("\r\n".join(["RTSP/1.0 200 OK", *head, "", body]).encode())
         with av.open(video) as source:
             stream, numbers = source.streams.video[0], count()

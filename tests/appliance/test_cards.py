@@ -236,6 +236,12 @@ def test_a_signed_but_unsound_model_is_refused_with_its_settings(unit, card, tmp
     assert (active_model(unit), unit.read_settings().vessel) == ("crustaceans", "")
 
 
+@pytest.mark.parametrize("starter", sorted(path.stem for path in bundle.STARTERS.glob("*.haulcam")))
+def test_each_starter_passes_its_self_test(starter):
+    loaded = bundle.load(starter)
+    assert selftest.check_model(loaded) == (3 if SELF_TEST in loaded.files else 0)
+
+
 def test_a_stored_self_test_passes_and_coarse_scores_do_not(haulcam, tmp_path, monkeypatch):
     tested = with_self_test(bundle.load("crustaceans"))
     tested.write(tmp_path / "tested.haulcam")
