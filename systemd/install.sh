@@ -8,11 +8,14 @@ here=$(dirname "$(realpath "$0")")
 project=$(dirname "$here")
 venv=/opt/haulcam
 data=/var/lib/haulcam
-packages=(python3-venv python3-numpy python3-picamera2 python3-systemd gpsd network-manager)
+packages=(python3-venv python3-numpy python3-picamera2 python3-systemd gpsd network-manager
+    dnsmasq-base)
 # These run as the user haulcam, in the sandbox.
-sandboxed=(haulcam-count.service haulcam-sync.service haulcam-boot.service haulcam-card@.service)
+sandboxed=(haulcam-count.service haulcam-sync.service haulcam-boot.service haulcam-card@.service
+    haulcam-deck.service)
 # These start at boot, and are restarted by an upgrade.
-enabled=(haulcam-count.service haulcam-sync.service haulcam-boot.service haulcam-wifi.path)
+enabled=(haulcam-count.service haulcam-sync.service haulcam-boot.service haulcam-wifi.path
+    haulcam-deck.service haulcam-hotspot.service haulcam-roam.path)
 usage="usage: sudo $0 [--trust owner.pub]"
 
 fail() {
@@ -71,6 +74,8 @@ install_system() {
     for unit in "${sandboxed[@]}"; do
         install -D -m 644 "$here/sandbox.conf" "/etc/systemd/system/$unit.d/sandbox.conf"
     done
+    install -m 644 "$here/hotspot.sh" "$here/roam.sh" $venv/
+    install -D -m 644 "$here/dnsmasq.conf" /etc/NetworkManager/dnsmasq-shared.d/haulcam.conf
     install -D -m 644 "$here/90-haulcam.rules" /etc/udev/rules.d/90-haulcam.rules
     install -D -m 644 "$here/journald.conf" /etc/systemd/journald.conf.d/90-haulcam.conf
     install -D -m 644 "$here/watchdog.conf" /etc/systemd/system.conf.d/90-haulcam.conf
@@ -116,3 +121,4 @@ set_up_unit
 start_services
 sync
 echo "Installed. Check it with: sudo haulcam doctor --data $data"
+echo "The hotspot starts at the next boot. Its password is in /boot/firmware/haulcam-wifi.txt."
