@@ -45,7 +45,7 @@ def area_name(latitude: float, longitude: float, sharing: Sharing = "rectangle")
 def cell_of(name: str) -> Cell | None:
     """Where an area lies, or None for a name that `area_name` does not give."""
     if ices := re.fullmatch(rf"(\d\d)(A[0-3]|[{ICES_LETTERS}]\d)", name, re.ASCII):
-        letter, digit = ices[2]
+        letter, digit = ices[2][0], ices[2][1]
         first = -44 if letter == "A" else 10 * ICES_LETTERS.index(letter) - 40
         return Cell((int(ices[1]) + 71) / 2, first + int(digit), 0.5, 1)
     corner = re.fullmatch(r"(\d\d\.\d{1,4})([NS])(\d{3}(?:\.(\d{1,4}))?)([EW])", name, re.ASCII)

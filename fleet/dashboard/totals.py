@@ -84,6 +84,7 @@ class Totals:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._lock = threading.Lock()
+        self._catch: Catch | None = None
         self._forget()
 
     def current(self) -> Catch:
@@ -105,7 +106,7 @@ class Totals:
         self._seen: dict[str, int] = {}
         self._hauls: dict[int, bytes] = {}
         self._numbers: dict[str, dict[str, int]] = {"unit": {}, "area": {}, "species": {}}
-        self._catch: Catch | None = None
+        self._catch = None
 
     def _follow(self) -> None:
         decode = msgspec.json.Decoder(_Counts).decode

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import waitress
 from flask import Flask
 from waitress import wasyncore
+from waitress.server import create_server
 
 from haulcam.errors import HaulcamError
 
@@ -66,7 +66,7 @@ def serving(app: Flask, listeners: list[socket.socket], **options: Any) -> Itera
     """Answer on `listeners` for the length of the block, and then close them."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is no fault
     channels: dict[int, Any] = {}
-    server = waitress.create_server(
+    server = create_server(
         app,
         channels,
         sockets=listeners,
