@@ -34,7 +34,7 @@ cp "$here"/standins/camera/*.py "$root$modules"
 echo "import simplejpeg" >>"$root$modules/picamera2.py"
 inside python3 -m venv /tmp/pip
 inside /tmp/pip/bin/pip install --quiet --no-deps --target $modules \
-    "simplejpeg$([ "$suite" = trixie ] || echo ==1.7.2)"
+    "simplejpeg$([ "$suite" = trixie ] || echo "==1.7.2")"
 printf '%s\n' "Package: python3-picamera2" "Version: 0" "Architecture: all" "Maintainer: none" \
     "Description: a stand-in" >"$package/DEBIAN/control"
 inside sh -c 'dpkg-deb --build /tmp/picamera2 && dpkg --install /tmp/picamera2.deb'

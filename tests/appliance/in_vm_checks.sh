@@ -20,7 +20,7 @@ check() {
 said() { journalctl --unit "$1" --output cat | grep -q "$2"; }
 property() { systemctl show --value --property "$2" "$1"; }
 
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2034
 {
     check "numpy is apt's" '/opt/haulcam/bin/python -c "import numpy, simplejpeg; print(numpy.__file__)" | grep ^/usr/lib'
     check "the counter is ready" 'systemctl is-active haulcam-count'
