@@ -94,7 +94,7 @@ class Ledger:
             periods = read_state(journal.connection, "periods", Periods())
             if periods.under_way(now, self._gaps).haul == haul:
                 return self._append(journal, (animal,))[-1]
-            place = Place(summary.trip, haul, "")
+            place = Place(summary.trip, haul, summary.area)
             return journal.write(self._stream, summary.last or now, place, animal)
 
         return self._run(work, write=True)
