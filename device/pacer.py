@@ -24,12 +24,14 @@ class Pacer:
         self._due_s = inf
         self._fruitless_since_s = inf
         self._changed = False
+        self._settled = False
+        """Whether there are animals, and all lie still: any change is then a hand at first."""
 
     def wants(self, detail: Pixels, time_s: float) -> bool:
         """Whether the detector should see this frame."""
         pace = self._pace
-        searching = time_s - self._fruitless_since_s > EAGER_S
-        if time_s - self._ran_s < (pace.search_s if searching else pace.busy_s):
+        relaxed = self._settled or time_s - self._fruitless_since_s > EAGER_S
+        if time_s - self._ran_s < (pace.search_s if relaxed else pace.busy_s):
             return False
         self._changed = self._gate.changed(detail)
         if self._changed or time_s >= self._due_s:
@@ -40,7 +42,9 @@ class Pacer:
         """Note what a run of the detector left in the tracker."""
         self._gate.remember(detail, time_s, empty=not tracks)
         self._ran_s = time_s
-        if any(track.misses or not (track.confirmed and track.resting) for track in tracks):
+        unsettled = any(track.misses or not (track.confirmed and track.resting) for track in tracks)
+        self._settled = bool(tracks) and not unsettled
+        if unsettled:
             # A doubtful object that just lies there must not keep the detector running.
             stale = all(track.resting and time_s - track.first_s > 3 for track in tracks)
             wait_s = SECOND_LOOK_S if stale else 0

@@ -58,7 +58,7 @@ class Pace:
 
     busy_s: float
     search_s: float
-    """While the picture keeps changing but no animal is found."""
+    """While the picture keeps changing but no animal moves."""
     wary_s: float
     """While it changes only where it always does. No animal may pass unseen in this time."""
     rest_s: float
