@@ -43,8 +43,9 @@ inside /src/systemd/install.sh
 
 haulcam keys --out keys
 haulcam simulate table --out "$root/opt/scene.mp4" --animals 2
-echo '{"video": "/opt/scene.mp4", "speed": 0.1}' >"$root/etc/stand-in-camera.json"
-printf 'vessel = "Puffin"\n[camera]\nwidth = 640\nheight = 360\n' >settings.toml
+echo '{"video": "/opt/scene.mp4", "speed": 0.07}' >"$root/etc/stand-in-camera.json"
+printf '[camera]\nwidth = 384\nheight = 216\n' >>"$root/var/lib/haulcam/settings.toml"
+echo 'vessel = "Puffin"' >settings.toml
 haulcam card boot --key keys/owner.key --settings settings.toml
 echo "harbour; password" | haulcam card stick/updates --key keys/owner.key --model crustaceans \
     --wifi "Quay [1]" --export --unit "$root"/var/lib/haulcam/unit-*.unit
@@ -68,7 +69,7 @@ rm -f root.img
 mkfs.ext4 -q -d "$root" root.img 4G
 
 # numpy crashes on QEMU 7's emulation of AVX2, so the processor is one without.
-timeout 40m qemu-system-x86_64 -accel tcg -cpu Nehalem -m 512 -nographic -nic none -no-reboot \
+timeout 60m qemu-system-x86_64 -accel tcg -cpu Nehalem -m 512 -nographic -nic none -no-reboot \
     -kernel "$root"/boot/vmlinuz-* -initrd "$root"/boot/initrd.img-* \
     -append "root=/dev/vda rw console=ttyS0 quiet systemd.wants=check.service
              systemd.mask=serial-getty@ttyS0.service systemd.default_device_timeout_sec=600" \

@@ -6,7 +6,7 @@ failed=0
 
 # Waits for a command to succeed: emulation is slow.
 check() {
-    local name=$1 deadline=$((SECONDS + 240))
+    local name=$1 deadline=$((SECONDS + 400))
     until eval "$2" >/dev/null 2>&1; do
         if [ $SECONDS -gt $deadline ]; then
             echo "FAILED: $name"
