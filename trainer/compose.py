@@ -82,8 +82,9 @@ class Composer:
     def _pasted(self) -> Labelled:
         picture = self._empty()
         animals = self._rng.choice([1, 1, 2, 3, 5])
+        near = 2.5 if self._rng.random() < 0.25 else 1  # as if it passed close to the lens
         for _ in range(animals):
-            picture = self._add_animal(picture, scale=animals**-0.5)
+            picture = self._add_animal(picture, scale=near * animals**-0.5)
         return picture
 
     def _add_animal(self, picture: Labelled, scale: float) -> Labelled:
@@ -92,7 +93,7 @@ class Composer:
         cutout = self._pool.cutout(rng)
         if cutout is None:
             return picture
-        length = max(24, cutout.share * max(self._size) * scale * rng.uniform(0.5, 1.25))
+        length = max(24, min(cutout.share * scale, 0.9) * max(self._size) * rng.uniform(0.5, 1.25))
         angle = rng.uniform(0, 360) if rng.random() < 0.5 else rng.choice([0, 180])
         x, y = rng.uniform(0.05, 0.95, 2) * self._size
         rgb = picture.rgb.copy()
