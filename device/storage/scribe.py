@@ -69,7 +69,7 @@ class Scribe:
         self._ledger: Ledger | None = None
         self._bycatch: Bycatch | None = None
         self._reviewed: tuple[object, ...] = ()
-        self._retry_s = 0.0
+        self._retry_s = self._review_s = 0.0
         self._waiting: deque[_Write] = deque()
 
     def __enter__(self) -> Self:
@@ -82,7 +82,7 @@ class Scribe:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        self._retry_s = 0.0
+        self._retry_s = self._review_s = 0.0
         self.retry()
         if self._ledger:
             self._ledger.close()
@@ -140,11 +140,15 @@ class Scribe:
 
     def _review_bycatch(self) -> None:
         """Done here, so that an alert goes to shore whether or not anyone has the page open."""
-        if (news := (self.writes, self.settings.alerts)) != self._reviewed:
-            self._bycatch = self._bycatch or Bycatch(self._open())
-            with suppress(LedgerError, OSError):  # the next retry comes back to it
-                self._bycatch.review(self.settings.alerts)
-                self._reviewed = news
+        news = self.writes, self.settings.alerts
+        if news == self._reviewed or time.monotonic() < self._review_s:
+            return
+        self._bycatch, began_s = self._bycatch or Bycatch(self._open()), time.thread_time()
+        with suppress(LedgerError, OSError):  # the next retry comes back to it
+            self._bycatch.review(self.settings.alerts)
+            self._reviewed = news
+        # In a full trawl, a window holds thousands of animals: spend 1% of the time on it.
+        self._review_s = time.monotonic() + min(100 * (time.thread_time() - began_s), 1)
 
     def _write(self, deed: _Hold | _Settle | _Append) -> None:
         if len(self._waiting) < MAX_WAITING:
