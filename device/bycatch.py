@@ -64,8 +64,9 @@ class Reading(NamedTuple):
         if rule.above_percent is None:
             within = span if rule.per else f"in {span}"
             return f"{self.animals} {rule.species} {within} (limit {rule.more_than})"
-        percent = round(100 * self.animals / max(self.total, 1))
-        return f"{rule.species}: {percent}% of {span} (limit {rule.above_percent:g}%)"
+        percent = 100 * self.animals / max(self.total, 1)
+        shown = round(percent, 1 if abs(percent - rule.above_percent) < 1 else 0)
+        return f"{rule.species}: {shown:g}% of {span} (limit {rule.above_percent:g}%)"
 
 
 class Bycatch:

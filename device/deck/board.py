@@ -25,6 +25,7 @@ from sync.summary import Summary
 
 BINS, BIN_MINUTES = 18, 5
 RATE_MINUTES = 15
+CHEAP_S = 0.002
 REDRAW_S = 15
 """Ages and rates change with no new record."""
 
@@ -55,6 +56,8 @@ class Board:
         self._lock = threading.RLock()
         self._settings_mark: object = None
         self._settings_fault = ""
+        self._rate: tuple[int, list[Column]] = 0, []
+        self._rate_due_s = -inf
         self._model_classes: list[str] = []
         self._parts: tuple[Ledger, Bycatch, Recent, Unsent] | None = None
 
@@ -113,14 +116,14 @@ class Board:
         return sum(one.confirmed for one in self.live.in_view)
 
     def rate(self) -> tuple[int, list[Column]]:
-        """Animals an hour of late, and the catch of each few minutes."""
-        ages = list(self._opened()[2].ages())
-        bins: list[Counter[str]] = [Counter() for _ in range(BINS)]
-        for age_s, species in ages:
-            bins[int(age_s // (60 * BIN_MINUTES))][species] += 1
-        columns = [Column(f"{n * BIN_MINUTES} min" if n else "now", bins[n]) for n in range(BINS)]
-        late = sum(age_s < 60 * RATE_MINUTES for age_s, _ in ages)
-        return late * 60 // RATE_MINUTES, columns[::-1]
+        """The animals of the last quarter of an hour, and the catch of each few minutes."""
+        if time.monotonic() >= self._rate_due_s:
+            began_s = time.thread_time()
+            self._rate = self._measure_rate()
+            # A trawl passes tens of thousands in this span. Then the chart may lag the tally.
+            if (cost_s := time.thread_time() - began_s) > CHEAP_S:
+                self._rate_due_s = time.monotonic() + min(500 * cost_s, REDRAW_S)
+        return self._rate
 
     def species(self, *periods: Summary | None) -> list[str]:
         """The model's classes, then whatever else was caught or has a rule."""
@@ -142,6 +145,14 @@ class Board:
         if hauls := self.unsent.hauls:
             notes.append(Note("plain", f"{some(hauls, 'haul')} waiting to send"))
         return notes
+
+    def _measure_rate(self) -> tuple[int, list[Column]]:
+        ages = list(self._opened()[2].ages())
+        bins: list[Counter[str]] = [Counter() for _ in range(BINS)]
+        for age_s, species in ages:
+            bins[int(age_s // (60 * BIN_MINUTES))][species] += 1
+        columns = [Column(f"{n * BIN_MINUTES} min" if n else "now", bins[n]) for n in range(BINS)]
+        return sum(age_s < 60 * RATE_MINUTES for age_s, _ in ages), columns[::-1]
 
     def _opened(self) -> tuple[Ledger, Bycatch, Recent, Unsent]:
         if not self._parts:

@@ -20,12 +20,12 @@ def tally_pages(board: Board) -> Blueprint:
 
     def figures() -> dict[str, object]:
         tally = board.tally()
-        per_hour, columns = board.rate()
+        lately, columns = board.rate()
         return {
             "tally": tally,
             "species": board.species(tally.trip),
             "palette": board.palette(tally.trip),
-            "per_hour": per_hour,
+            "lately": lately,
             "columns": columns,
             "animals": latest_animals(board.ledger.database, LATEST),
         }

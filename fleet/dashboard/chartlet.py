@@ -12,7 +12,7 @@ import numpy as np
 from haulcam.areas import Cell, cell_of
 from haulcam.arrays import Floats
 
-WIDTH, HEIGHT = 560, 420
+WIDTH, HEIGHT = 560, 570
 LEAST_DEGREES = 4.0
 SMALLEST_PX = 5.0
 MOST_CELLS = 1500
@@ -27,6 +27,8 @@ class Patch(NamedTuple):
     height: float
     shade: int
     title: str
+    fine: bool
+    """Small enough for the coastline to hide, so drawn over the land."""
 
 
 class Chartlet(NamedTuple):
@@ -84,7 +86,8 @@ def draw(by_area: dict[str, int]) -> Chartlet | None:
         name = names.get(cell) or f"{_degrees(cell.south, 'NS')} {_degrees(cell.west, 'EW')}"
         size = (round(max(length, SMALLEST_PX), 1) for length in (width, height))
         corner = view.x(cell.west), view.y(cell.south + cell.height)
-        patches.append(Patch(*corner, next(size), next(size), shade, f"{name}: {counts[cell]:,}"))
+        title = f"{name}: {counts[cell]:,}"
+        patches.append(Patch(*corner, next(size), next(size), shade, title, cell.width < 1))
     parallels = [(view.y(at), _degrees(at, "NS")) for at in _lines(view.south, view.north, 90)]
     meridians = [(view.x(at), _degrees(at, "EW")) for at in _lines(view.west, view.east, 180)]
     return Chartlet(_land(view), patches, parallels, meridians, limits)
@@ -136,8 +139,12 @@ def _land(view: View) -> str:
             )
             # What is out of view collapses on to a frame just outside it, which keeps the fill.
             points = np.rint(np.clip(points, -3, (WIDTH + 3, HEIGHT + 3))).astype(int)
-            points = points[np.diff(points, axis=0, prepend=-9).any(axis=1)]
-            outlines.append(f"M{' '.join(map(str, points.ravel().tolist()))}Z")
+            points = points[(points != np.roll(points, 1, axis=0)).any(axis=1)]
+            straight = (np.roll(points, 1, axis=0) == points) & (
+                np.roll(points, -1, axis=0) == points
+            )
+            if len(points := points[~straight.any(axis=1)]) > 2:
+                outlines.append(f"M{' '.join(map(str, points.ravel().tolist()))}Z")
     return "".join(outlines)
 
 

@@ -54,6 +54,8 @@ def dashboard(store: Store, folder: Path, host: str, port: int | None) -> Iterat
     app = dashboard_site(store, totals, folder, is_loopback(host))
 
     def follow() -> None:
+        for name in app.jinja_env.list_templates():  # so that the first visitor does not wait
+            app.jinja_env.get_template(name)
         while not stop.is_set():
             with suppress(StoreError):  # the receiver reports it
                 totals.catch_up()

@@ -65,7 +65,7 @@ def stacked(columns: Sequence[Column], palette: Palette) -> Chart:
         bars.append(Bar(left, round(width, 2), blocks, _title(column)))
     levels = [(round(100 - 100 * at / ceiling, 2), at) for at in range(0, ceiling + 1, step)]
     every = max(math.ceil(len(columns) / MOST_LABELS), 1)
-    labelled = range(len(columns) - 1 - every // 2, -1, -every)
+    labelled = range(len(columns) - 1, -1, -every)
     return Chart(bars, levels, [(round((n + 0.5) * pitch, 2), columns[n].label) for n in labelled])
 
 

@@ -59,7 +59,9 @@ for (const name of ["click", "pointercancel"]) {
 }
 
 for (const time of document.querySelectorAll("time")) {
-  time.textContent = new Date(time.dateTime).toLocaleString([], FORMS[time.dataset.form]);
+  // A unit whose clock is not set still knows how long ago, and the phone knows the time.
+  const moment = new Date(time.dateTime || Date.now() - 1000 * time.dataset.ageS);
+  time.textContent = moment.toLocaleString([], FORMS[time.dataset.form]);
 }
 
 for (const button of document.querySelectorAll("[data-step]")) {
