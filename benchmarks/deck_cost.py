@@ -30,7 +30,7 @@ RULES = [
 ]
 TRAWL_ANIMALS_A_SECOND = 3
 WATCH_TALLY = """() => new MutationObserver(() => requestAnimationFrame(() =>
-    shown(Number(document.querySelector(".all .trip").textContent.replaceAll(",", "")))
+    noteTotal(Number(document.querySelector(".all .trip").textContent.replaceAll(",", "")))
 )).observe(document.getElementById("figures"), { childList: true })"""
 
 
@@ -39,10 +39,11 @@ class Bench:
         self._page, self._url, self._ledger, self._deck = page, url, ledger, deck
         self._seconds = seconds
         self._shown: list[tuple[float, int]] = []
-        page.expose_function("shown", lambda total: self._shown.append((time.monotonic(), total)))
+        page.expose_function("noteTotal", lambda n: self._shown.append((time.monotonic(), n)))
 
     def tally(self, name: str, feed: Callable[[], object] = lambda: None) -> None:
         """From the stamp on an animal's record to the frame that draws the new total."""
+        self._ledger.append(Animal("crab", 0.9))  # the page now shows this trip, not the last
         self._page.goto(self._url)
         self._page.evaluate(WATCH_TALLY)
         self._shown.clear()

@@ -10,6 +10,7 @@ import socket
 import statistics
 import tempfile
 import time
+import urllib.request
 from fractions import Fraction
 from pathlib import Path
 
@@ -19,12 +20,12 @@ import click
 from device.simulator.scripts import table
 from device.video_writer import VideoWriter
 from haulcam.edits import change_settings
-from haulcam.live import ask_for_preview, read_live
+from haulcam.live import read_live
 from haulcam.options import print_json
 from haulcam.records import Animal, Watch
 from sync.ledger import Ledger
 from tests.appliance.units import STAND_INS, counter, counts, new_unit
-from tests.fleet.servers import Mosquitto, haulcam_process, shore_process, wait_for
+from tests.fleet.servers import HOST, Mosquitto, free_port, haulcam_process, shore_process, wait_for
 
 CAMERA_ONLY = {"PYTHONPATH": STAND_INS / "camera"}
 
@@ -111,7 +112,8 @@ def short_film(work: Path) -> Path:
 def all_processes(work: Path, seconds: int) -> None:
     unit, peaks = new_unit(work / "unit"), {}
     change_settings(unit, {"camera": {"width": 1280, "height": 720}})
-    camera = {"video": short_film(work), "loop": True}
+    camera, port = {"video": short_film(work), "loop": True}, free_port()
+    phone = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with (
         Mosquitto(work) as broker,
         shore_process(work / "shore", "--broker", broker.url),
@@ -119,11 +121,15 @@ def all_processes(work: Path, seconds: int) -> None:
         haulcam_process(
             work / "sync.log", "sync", "--data", unit.folder, "--broker", broker.url
         ) as sync,
+        haulcam_process(
+            work / "deck.log", "deck", "--data", unit.folder, "--port", port, ready="page is at"
+        ) as deck,
     ):
         for _ in range(seconds):
             time.sleep(1)
-            ask_for_preview(unit)
-            for name, process in {"run": run, "sync": sync}.items():
+            for path in ("", "api/preview"):
+                phone.open(f"http://{HOST}:{port}/{path}").read()
+            for name, process in {"run": run, "sync": sync, "deck": deck}.items():
                 for kind, size in memory_mb(process).items():
                     peaks[name, kind] = max(peaks.get((name, kind), 0), size)
         assert counts(unit) and any(unit.clips_folder.iterdir())

@@ -53,7 +53,7 @@ def test_a_day_of_fishing(page, boat):
         expect(figures(page, "")).to_have_text(["4", "4"])
         expect(page.locator("#sending")).to_have_text("1 haul waiting to send")
         expect(page.locator("#latest img").first).to_have_js_property("naturalWidth", 160)
-        assert page.locator("#rate rect").count() == 3
+        expect(page.locator("#rate rect")).to_have_count(3)
         for control in page.locator("#controls :is(a, button), nav a").all():
             assert control.bounding_box()["height"] >= 56
 
