@@ -211,11 +211,12 @@ def test_the_box_marks_the_animal_in_a_picture_cut_by_the_edge(tmp_path):
 
 def test_the_command_serves_and_stays_small(boat, haulcam, tmp_path):
     port = free_port()
-    arguments = ("deck", "--data", boat.unit.folder, "--port", port)
+    arguments = ("deck", "--data", boat.unit.folder, "--port", port, "--hotspot", "lo")
     boat.catch()
     with haulcam_process(tmp_path / "deck.log", *arguments, ready="deck page is at") as deck:
         assert b"Crab" in direct.open(f"http://{HOST}:{port}/").read()
         assert "numpy" not in Path(f"/proc/{deck.child.pid}/maps").read_text()
         assert "in use" in haulcam.refusal(*arguments)
         assert deck.stop(signal.SIGTERM) == 0
+    assert f"http://10.42.0.1:{port}/" in deck.log.read_text()
     assert "haulcam init" in haulcam.refusal("deck", "--data", tmp_path / "none")
