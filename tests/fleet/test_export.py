@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from fleet import exports
 from haulcam.cli import cli
 from haulcam.records import Animal, Watch
+from haulcam.spreadsheet import as_cell
 from sync.ledger import Ledger
 from sync.notices import Author
 from tests.fleet.servers import free_port
@@ -86,12 +87,12 @@ def test_csv_keeps_text_as_text(tmp_path, store, export):
 
 @pytest.mark.parametrize("text", ["+1", "-2", "@A1", " =1", "\t=1", "007", "1/2", "TRUE", "a;=1"])
 def test_csv_guards(text):
-    assert "'" in exports._as_text(text)
+    assert "'" in as_cell(text)
 
 
 @pytest.mark.parametrize("text", ["37F3", "3 Brothers", "crab", "unit-1", "43.5N066W", ""])
 def test_csv_leaves_plain_text_alone(text):
-    assert exports._as_text(text) == text
+    assert as_cell(text) == text
 
 
 def test_xlsx_has_real_types_and_rolls_over(tmp_path, store, export, monkeypatch):
