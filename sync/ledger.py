@@ -217,7 +217,7 @@ class Ledger:
         return [one for one in reversed(self._read(query, Summary, period, latest)) if one.first]
 
     def summary(self, name: str) -> Summary | None:
-        return self._run(lambda journal: journal.summary(name))
+        return self._run(lambda journal: _find_summary(journal, name))
 
     def hauls_of(self, trip: str) -> list[Summary]:
         query = "SELECT body FROM summaries WHERE period = 'haul' AND instr(body, CAST(? AS BLOB))"
@@ -295,8 +295,18 @@ class Ledger:
         return attempt()
 
 
+def _find_summary(journal: Journal, name: str) -> Summary | None:
+    """A held animal opens a haul and a trip before either has a record."""
+    if summary := journal.summary(name):
+        return summary
+    periods = read_state(journal.connection, "periods", Periods())
+    if name and name in (periods.haul, periods.trip):
+        return Summary("haul" if name == periods.haul else "trip", name, periods.trip)
+    return None
+
+
 def _find_haul(journal: Journal, haul: str) -> Summary:
-    summary = journal.summary(haul)
+    summary = _find_summary(journal, haul)
     if not summary or summary.period != "haul":
         raise HaulcamError("there is no such haul in this ledger")
     return summary

@@ -48,6 +48,22 @@ def test_corrections_and_pots_reach_shore_and_keep_the_original(boat, any_store)
     assert [haul.pots for haul in rows_of(any_store, tables.hauls)] == [25]
 
 
+@pytest.mark.parametrize("earlier_hauls", [0, 1])
+def test_a_haul_whose_first_animal_is_still_on_the_table(boat, earlier_hauls):
+    for _ in range(earlier_hauls):
+        boat.catch()
+        boat.ledger.end("haul")
+    boat.ledger.hold("lying", Animal("crab", 0.9))
+    haul = boat.ledger.under_way().haul
+    for path in ("/", "/api/news?of=/", "/add", "/trips", f"/hauls/{haul}"):
+        assert boat.client.get(path).status_code == 200
+    assert boat.board.tally().haul.total == 0
+    boat.client.post(f"/hauls/{haul}", data={"pots": 12})
+    boat.client.post("/add", data={"species": "crab", "haul": haul})
+    summary = boat.ledger.summary(haul)
+    assert (summary.pots, summary.total) == (12, 1)
+
+
 def test_a_second_tap_changes_nothing(boat):
     for _ in range(2):
         boat.client.post("/haul/start")
