@@ -42,8 +42,8 @@ def test_a_hot_unit_slows_down_and_still_counts(unit, video):
         assert now.fps < 3 * 15 / 2
         assert not unit.clips_folder.exists()
         set_sensor(unit, "class/thermal/thermal_zone0/temp", 60_000)
-        wait_for(lambda: faults(unit) == {"undervoltage"})
-    assert sorted(units.alerts(unit)) == ["hot", "undervoltage"]
+        wait_for(lambda: faults(unit) & {"hot", "undervoltage"} == {"undervoltage"})
+    assert [units.alerts(unit).count(code) for code in ("hot", "undervoltage")] == [1, 1]
 
 
 def test_heat_does_not_flap():

@@ -65,7 +65,7 @@ def test_an_idle_unit_writes_nothing(unit, scene, film):
         return {path: path.stat().st_mtime_ns for path in files if path.is_file()}
 
     empty = film(RgbFrame(scene.draw(0)[0], n, n / 15) for n in range(2))
-    with counter(unit, camera={"video": empty, "speed": 5}):
+    with counter(unit, camera={"video": empty}):
         wait_for(lambda: health(unit).counting)
         before = written()
         time.sleep(3)
