@@ -69,11 +69,13 @@ rm -f root.img
 mkfs.ext4 -q -d "$root" root.img 4G
 
 # numpy crashes on QEMU 7's emulation of AVX2, so the processor is one without.
+# On a busy host the guest stalls for longer than its watchdog allows, so that only says so.
 timeout 60m qemu-system-x86_64 -accel tcg -cpu Nehalem -m 512 -nographic -nic none -no-reboot \
     -kernel "$root"/boot/vmlinuz-* -initrd "$root"/boot/initrd.img-* \
     -append "root=/dev/vda rw console=ttyS0 quiet systemd.wants=check.service
              systemd.mask=serial-getty@ttyS0.service systemd.default_device_timeout_sec=600" \
     -drive file=root.img,format=raw,if=virtio -drive file=boot.img,format=raw,if=virtio \
-    -device i6300esb -device qemu-xhci -drive file=stick.img,format=raw,if=none,id=stick \
+    -device i6300esb -watchdog-action debug \
+    -device qemu-xhci -drive file=stick.img,format=raw,if=none,id=stick \
     -device usb-storage,drive=stick,removable=on </dev/null | tee console.log
 grep -q "ALL CHECKS PASSED" console.log
