@@ -14,6 +14,7 @@ from device.tracker import Tracker
 from device.tuning import PROFILES
 from device.visibility import Stretch, Visibility
 from device.zones import Zones
+from haulcam.arrays import Pixels
 from haulcam.bundle import Manifest
 from haulcam.detections import Detections
 from haulcam.records import Fate
@@ -91,12 +92,7 @@ class Pipeline:
             found = found[~self._zones.ignores(found.xyxy, self._size)]
         events += map(self.judge, self._tracker.update(found, frame.index, time_s))
         if self.profile == "table":
-            if not self.visibility.doubtful:
-                self._presence.review(self.tracks, glance.detail, frame.index, time_s)
-            else:  # an animal does not leave the table because the lights go out
-                for track in self.tracks:
-                    if track.confirmed and track.misses:
-                        track.unseen_s = 0.0
+            self._review_table(glance.detail, frame)
         self._pacer.ran(glance.detail, time_s, self.tracks, self._tracker.waiting)
         return events
 
@@ -124,6 +120,18 @@ class Pipeline:
             first_s=track.first_s,
             last_s=track.last_s,
         )
+
+    def _review_table(self, detail: Pixels, frame: Frame) -> None:
+        """An animal does not leave the table because the lights go out.
+
+        One that has been seen since then gets no such grace: the view is poor, but will do.
+        """
+        poor_s = self.visibility.poor_since_s
+        hidden = [t for t in self.tracks if poor_s and t.confirmed and t.last_s < poor_s]
+        for track in hidden:
+            track.unseen_s = 0.0
+        if not hidden:
+            self._presence.review(self.tracks, detail, frame.index, frame.time_s)
 
     def _begin(self, frame: Frame) -> None:
         self._size = frame.size

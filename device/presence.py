@@ -53,11 +53,13 @@ class Presence:
             if not track.misses:
                 continue
             now, then, bare = detail[window], self._looks[track.number][window], self._bare[window]
-            contrast = _difference(then, bare)
+            contrast, change = _difference(then, bare), _difference(now, then)
+            # A last sliver at the edge looks much like the bare table, so it proves nothing.
+            unmoved = track.resting or (change < _difference(now, bare) and not track.leaving)
             if contrast > 2 * NOISE and _difference(now, bare) < 0.45 * contrast:
                 patience_s = GONE_S if strange < 0.1 * now.size else MOVED_S
                 track.patience_s = min(track.patience_s, patience_s)
-            elif track.confirmed and _difference(now, then) < max(NOISE, 0.25 * contrast):
+            elif track.confirmed and unmoved and change < max(NOISE, 0.25 * contrast):
                 track.vx = track.vy = 0.0
                 track.x, track.y = track.last.x, track.last.y
                 track.stay(frame, time_s)

@@ -38,8 +38,8 @@ class Visibility:
 
     def __init__(self, time_s: float) -> None:
         self.blindness: Blindness | None = None
-        self.doubtful = False
-        """Whether the latest check saw poorly, however briefly."""
+        self.poor_since_s: float | None = None
+        """When the checks began to see poorly, however briefly; None while they see well."""
         self.since_s = self._agreed_s = time_s
         self._checked_s = time_s - CHECK_EVERY_S
         self._usual = self._learnt_s = 0.0
@@ -63,7 +63,8 @@ class Visibility:
             # Slow both ways: neither an arm in view nor creeping mist becomes the usual.
             memory_s = MEMORY_S if detail > self._usual else 30 * MEMORY_S
             self._usual = detail + (self._usual - detail) * exp(-step_s / memory_s)
-        self.doubtful = now is not None
+        if now is None or self.poor_since_s is None:
+            self.poor_since_s = time_s if now else None
         if now == self.blindness:
             self._agreed_s = time_s
         elif time_s - self._agreed_s > HOLD_S:

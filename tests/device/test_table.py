@@ -8,7 +8,7 @@ from device.frame import RgbFrame
 from device.simulator import props, scripts
 from device.simulator.scene import Actor
 from haulcam import bundle
-from tests.device.scenes import lying, passages, species, table_with
+from tests.device.scenes import lying, oracle_for, passages, species, table_with
 
 
 @pytest.fixture(scope="module")
@@ -22,10 +22,13 @@ def hand(start_s, end_s, length=560):
     return Actor(props.hand(np.random.default_rng(2)), length, np.array(marks))
 
 
-@pytest.mark.parametrize("seed", [11, 12])
+@pytest.mark.parametrize("seed", [0, 11])
 def test_a_simulated_table_counts_as_its_truth(detector, seed):
     scene = scripts.table(seed, 8)
-    assert species(passages(detector, scene)) == species(scene.truth)
+    counted = passages(detector, scene)
+    assert species(counted) == species(scene.truth)
+    ends = [sorted(animal.last_frame for animal in side) for side in (counted, scene.truth)]
+    assert ends[0] == pytest.approx(ends[1], abs=8)
 
 
 def test_an_animal_that_rests_for_minutes_counts_once(detector):
@@ -59,6 +62,12 @@ def test_an_animal_outlasts_a_failure_of_the_lights(detector):
     scene = table_with(lying("crab", 1, 20), duration_s=21)
     frames = (RgbFrame(f.pixels * (not 4 < f.time_s < 16), f.index, f.time_s) for f in scene)
     assert species(passages(detector, frames)) == {"crab": 1}
+
+
+def test_animals_are_told_apart_while_the_view_is_dim():
+    scene = table_with(*(lying("crab", 3 + 4 * n, 6 + 4 * n) for n in range(3)), duration_s=16)
+    frames = (RgbFrame(f.pixels // (8 if f.time_s > 2 else 1), f.index, f.time_s) for f in scene)
+    assert species(passages(oracle_for(scene), frames)) == {"crab": 3}
 
 
 def test_hands_are_not_counted(detector):
