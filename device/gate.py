@@ -49,7 +49,7 @@ class Gate:
         if self._time_s is not None:
             self._slack *= exp((self._time_s - time_s) / SLACK_MEMORY_S)
             if empty:
-                strayed = cv2.dilate(_outside(detail, self._slackened), _NEIGHBOURS)
+                strayed = cv2.dilate(_outside(detail, self._tight), _NEIGHBOURS)
                 self._slack = np.minimum(self._slack + SLACK_STEP * strayed, MAX_SLACK)
         self._time_s = time_s
         # Any neighbour's value is allowed too, which absorbs vibration of up to a cell.

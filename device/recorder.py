@@ -79,7 +79,7 @@ class Recorder:
         if self._first_s is None:
             self._first_s = time_s
         self._record(pipeline.step(frame))
-        self._sighted |= not pipeline.visibility.doubtful or bool(pipeline.tracks)
+        self._sighted |= pipeline.visibility.poor_since_s is None or bool(pipeline.tracks)
         if not self._sighted:  # the exposure is still settling, or the lights are not on yet
             self._first_s = time_s
         if seen := [t for t in pipeline.tracks if t.confirmed and t.last_frame == frame.index]:
