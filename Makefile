@@ -19,10 +19,12 @@ lint: .venv/.everything
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Run after changing a dependency in pyproject.toml.
+# Run after changing a dependency in pyproject.toml. One package stays unpinned: uv picks a
+# release of it that pip refuses on Python 3.11.
 pins: .venv/.everything
 	$(BIN)/uv pip compile pyproject.toml $(addprefix --extra=,$(EXTRAS)) \
-		--universal --python-version 3.11 --no-header --no-annotate --quiet -o requirements/pins.txt
+		--universal --python-version 3.11 --no-header --no-annotate --quiet \
+		--no-emit-package backports-strenum -o requirements/pins.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
