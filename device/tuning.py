@@ -83,7 +83,7 @@ PROFILES: dict[ProfileName, Profile] = {
         Pace(busy_s=0.11, search_s=0.19, wary_s=1, rest_s=2, max_gap_s=0.25),
     ),
     "chute": Profile(
-        Motion(box_noise=0.12, agility=22, entry_speed=7, max_spread=1.0, coast_s=0.3,
+        Motion(box_noise=0.12, agility=22, entry_speed=10, max_spread=1.0, coast_s=0.3,
                min_length=0.13, follows_flow=True),
         Life(probation_s=0.15, min_hits=2, proof_s=0.02, min_peak=0.15, patience_s=0.3,
              exit_s=0, rejoin_s=0.6, part_overlap=0.8),

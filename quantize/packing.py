@@ -1,5 +1,6 @@
 """Making a bundle of a trained model, and refusing one that int8 has spoiled."""
 
+import logging
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -13,7 +14,13 @@ from quantize.convert import tensor_names, to_int8
 from quantize.operations import check_operations
 from quantize.selftest import with_self_test
 
+log = logging.getLogger(__name__)
+
 MAX_LOSS_MAP50 = 5.0
+CHANCE_OBJECTS = 3
+"""On a small validation set, this many objects can go either way by chance."""
+USABLE_MAP50 = 50.0
+"""Below this a model's ranking of boxes is mostly noise, and says nothing about int8."""
 
 
 class Verdict(NamedTuple):
@@ -21,6 +28,7 @@ class Verdict(NamedTuple):
 
     map50: float
     best_threshold: float
+    objects: int
 
 
 def quantise(
@@ -38,7 +46,10 @@ def quantise(
     files = {DETECTOR: content}
     manifest = replace(reference.manifest, decoding=Distances(**tensor_names(content)))
     before, after = judge(reference), judge(Detector.from_bundle(Bundle.pack(manifest, files)))
-    if after.map50 < before.map50 - MAX_LOSS_MAP50:
+    margin = max(MAX_LOSS_MAP50, 100 * CHANCE_OBJECTS / before.objects)
+    if before.map50 < USABLE_MAP50:
+        log.warning("Warning: this model is too weak to count with; train it for longer")
+    elif after.map50 < before.map50 - margin:
         raise HaulcamError(
             f"int8 conversion lowers mAP50 from {before.map50:.1f} to {after.map50:.1f}, so no "
             "model was written; run again with more --minutes to train on from the checkpoint"

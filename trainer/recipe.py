@@ -43,7 +43,7 @@ def train_bundle(
 
     def judge(detector: Detector) -> Verdict:
         scores = score_boxes(detector, plan.validation)
-        return Verdict(scores.map50, scores.best_threshold)
+        return Verdict(scores.map50, scores.best_threshold, scores.objects)
 
     reference = Detector(manifest, float_network)
     training = Training(model, out.with_suffix(".checkpoints") / f"{plan.fingerprint}-{seed}.npz")

@@ -124,6 +124,7 @@ def test_gpsd_gives_the_area_and_the_time_and_no_position_is_kept(unit, video, g
         wait_for(lambda: health(unit).gps == "fix" and read_live(unit).stamp.trusted)
         earlier = len(units.records(unit, Animal))
         (record, *_) = wait_for(lambda: units.records(unit, Animal)[earlier:])
+        wait_for(lambda: units.records(unit, ClockFix))  # written at the next check of health
     assert (record.area, record.stamp.trusted) == ("33E5", True)
     if not clock.system_clock().trusted:
         assert clock.to_iso(record.stamp.wall_ms).startswith("2031-05-01T12:0")

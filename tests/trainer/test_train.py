@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from haulcam import bundle
 from haulcam.errors import HaulcamError
@@ -38,6 +39,22 @@ def test_an_operation_that_the_edge_tpu_lacks_is_refused():
     model = keras.Model(pixels, keras.layers.LeakyReLU()(keras.layers.Conv2D(4, 1)(pixels)))
     with pytest.raises(HaulcamError, match="LEAKY_RELU"):
         check_operations(to_int8(model, [np.zeros((8, 8, 3), np.uint8)]))
+
+
+def test_a_model_that_int8_spoils_is_refused():
+    from device.detector import Detector
+    from quantize.packing import Verdict, quantise
+    from trainer import network
+
+    weights = network.FloatNetwork(network.build((64, 64), 16, 2))
+    manifest = replace(bundle.load("crustaceans").manifest, input=bundle.Input(64, 64))
+    reference = Detector(manifest, weights)
+
+    def judge(detector):
+        return Verdict(95 if detector is reference else 85, 0.4, 200)
+
+    with pytest.raises(HaulcamError, match=r"from 95\.0 to 85\.0"):
+        quantise(weights.model, reference, [np.zeros((64, 64, 3), np.uint8)], judge)
 
 
 def test_only_training_loads_tensorflow():
