@@ -44,24 +44,6 @@ class Carryover:
         except (FileNotFoundError, ValueError):
             self.animals = {}
 
-    def recognise(self, seen: Lying, among: set[str], may_have_moved: bool) -> str | None:
-        """Which of the keys `among` is an animal of this species that lay in this place.
-
-        One that `may_have_moved` can be as far as its own length from where it was.
-        """
-
-        def fit(key: str) -> float:
-            species, box = self.animals[key]
-            if species != seen.species:
-                return 0
-            if (shared := overlap(box, seen.box)) > SAME_PLACE:
-                return 1 + shared
-            length = max(dist(one[:2], one[2:]) for one in (box, seen.box))
-            return 1 - dist(_centre(box), _centre(seen.box)) / length if may_have_moved else 0
-
-        key = max(sorted(among), key=fit, default=None)
-        return key if key and fit(key) > 0 else None
-
     def update(
         self, added: dict[str, Lying] | None = None, removed: set[str] | None = None
     ) -> None:
@@ -73,6 +55,25 @@ class Carryover:
                 write_atomically(self._path, msgspec.json.encode(_File(animals)))
             except OSError as error:
                 log.warning("Cannot note the animals in view: %s", error)
+
+
+def recognise(seen: Lying, among: dict[str, Lying], may_have_moved: bool) -> str | None:
+    """Which of the keys `among` is an animal of this species that lay in this place.
+
+    One that `may_have_moved` can be as far as its own length from where it was.
+    """
+
+    def fit(key: str) -> float:
+        species, box = among[key]
+        if species != seen.species:
+            return 0
+        if (shared := overlap(box, seen.box)) > SAME_PLACE:
+            return 1 + shared
+        length = max(dist(one[:2], one[2:]) for one in (box, seen.box))
+        return 1 - dist(_centre(box), _centre(seen.box)) / length if may_have_moved else 0
+
+    key = max(sorted(among), key=fit, default=None)
+    return key if key and fit(key) > 0 else None
 
 
 def _centre(box: Box) -> tuple[float, float]:

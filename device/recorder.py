@@ -9,7 +9,7 @@ from math import inf
 
 import msgspec
 
-from device.carryover import Carryover, Lying, overlap
+from device.carryover import Carryover, Lying, overlap, recognise
 from device.frame import Frame
 from device.pipeline import Event, Passage, Pipeline
 from device.portraits import Portraits
@@ -63,7 +63,7 @@ class Recorder:
         self._uncounted = 0
         self._first_s: float | None = None
         self._sighted = False
-        self._unclaimed: set[str] = set()
+        self._unclaimed: dict[str, Lying] = {}
         self._carryover = Carryover(unit.folder / "in-view.json")
         left = ledger.held()
         self._carryover.update(
@@ -86,9 +86,12 @@ class Recorder:
             self._portraits.consider(frame, seen)
             for track in seen:
                 self._save(track, frame)
-        if self._unclaimed and not self._may_yet_be_claimed(self._first_s, time_s):
-            self._carryover.update(removed=self._unclaimed)
-            self._unclaimed = set()
+        # One that is not in view at once has most likely gone. It leaves the disk early, or after
+        # a second restart it could pass for the next animal; here it may still be uncovered.
+        if self._unclaimed and not self._may_yet_be_claimed(self._first_s, time_s, AT_ONCE_S):
+            self._carryover.update(removed=set(self._unclaimed))
+            if not self._may_yet_be_claimed(self._first_s, time_s, CARRYOVER_S):
+                self._unclaimed = {}
         if time_s - pipeline.visibility.since_s >= WATCH_EVERY_S:
             self._record([pipeline.visibility.cut(time_s)])
 
@@ -106,12 +109,12 @@ class Recorder:
     def _start_stream(self) -> None:
         self._stream = f"{next_number(self._unit.pictures_folder):06d}-{secrets.token_hex(6)}"
         self._first_s, self._sighted = None, False
-        self._unclaimed = set(self._carryover.animals)
+        self._unclaimed = dict(self._carryover.animals)
 
-    def _may_yet_be_claimed(self, first_s: float, time_s: float) -> bool:
+    def _may_yet_be_claimed(self, first_s: float, time_s: float, within_s: float) -> bool:
         doubtful = [track.first_s for track in self.pipeline.tracks if not track.confirmed]
         earliest_s = min(doubtful, default=time_s)
-        return earliest_s - first_s < CARRYOVER_S and time_s - first_s < CARRYOVER_WAIT_S
+        return earliest_s - first_s < within_s and time_s - first_s < CARRYOVER_WAIT_S
 
     def _claim(self, track: Track, species: str, size: Size) -> str | None:
         """The key under which the animal of a newly confirmed track is counted already."""
@@ -120,8 +123,8 @@ class Recorder:
         # A later one must have been uncovered where it lay, not brought in.
         if late_s >= CARRYOVER_S or (late_s >= AT_ONCE_S and overlap(first, last) < 0.6):
             return None
-        key = self._carryover.recognise(Lying(species, first), self._unclaimed, late_s < AT_ONCE_S)
-        self._unclaimed -= {key}
+        key = recognise(Lying(species, first), self._unclaimed, late_s < AT_ONCE_S)
+        self._unclaimed.pop(key or "", None)
         return key
 
     def _save(self, track: Track, frame: Frame) -> None:

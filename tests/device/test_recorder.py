@@ -10,7 +10,7 @@ from haulcam.records import Alert, Animal, Watch
 from haulcam.settings import Counting
 from haulcam.unit import Unit
 from sync.ledger import Ledger
-from tests.device.scenes import Oracle, boxes, oracle_for
+from tests.device.scenes import Oracle, boxes, lying, oracle_for, table_with
 
 
 @pytest.fixture
@@ -75,6 +75,14 @@ def test_an_animal_taken_away_during_a_power_cut_is_not_lost(unit, scene):
     frames = list(scene)
     assert record(unit, oracle_for(scene), frames[:40], cut=True) == {}
     assert record(unit, oracle_for(scene), frames[64:]) == {"crab": 2, "lobster": 1}
+
+
+def test_the_next_animal_is_not_mistaken_for_one_that_left_between_two_cuts(unit):
+    scene = table_with(lying("crab", 1, 4), lying("crab", 5, 8), duration_s=10)
+    frames = list(scene)
+    for part in (frames[:30], frames[42:53]):
+        record(unit, oracle_for(scene), part, cut=True)
+    assert record(unit, oracle_for(scene), frames[53:]) == {"crab": 2}
 
 
 def test_many_tracks_without_a_count_raise_an_alert(unit, scene):
