@@ -21,6 +21,8 @@ SMALLEST_BATCH, FIRST_BATCH, LARGEST_BATCH = 50, 250, 4000
 QUICK_S, SLOW_S = 2.0, 8.0
 """A receipt sooner than the first doubles the batches, and one later than the second halves them,
 so that little is in flight when a poor link drops."""
+LIVELY_S, LIVELY_WAIT_S = 120.0, 4.0
+"""For this long after progress, waits stay short: a poor link that works must not be wasted."""
 
 
 class Exchange:
@@ -33,6 +35,7 @@ class Exchange:
         """How many times shore has acknowledged something new."""
         self._outbox = outbox
         self._longest_wait_s = longest_wait_s
+        self._advanced_at = -math.inf
         self._backoff = Backoff(FIRST_WAIT_S)
         self._batch_size = FIRST_BATCH
         self._round_trip_s = 0.0
@@ -48,6 +51,11 @@ class Exchange:
     def awaiting(self) -> bool:
         """Whether a message is in flight."""
         return bool(self._sent_at)
+
+    def longest_wait_s(self, now: float) -> float:
+        """The most to wait before another attempt that costs bytes."""
+        lively = now - self._advanced_at < LIVELY_S
+        return min(self._longest_wait_s, LIVELY_WAIT_S) if lively else self._longest_wait_s
 
     def request(self) -> None:
         """Ask for a round: now, or after the one under way."""
@@ -80,7 +88,7 @@ class Exchange:
             self._again = False
             self._offer = self._outbox.offer(secrets.token_hex(4))
         self._sent_at[self._offer.id] = now
-        self._wait(now, self._backoff.wait_s(self._longest_wait_s))
+        self._wait(now, self._backoff.wait_s(self.longest_wait_s(now)))
         return "offer", msgspec.json.encode(self._offer)
 
     def receive(self, receipts: list[Receipt], now: float) -> None:
@@ -95,13 +103,13 @@ class Exchange:
             answered, round_trip_s = True, now - sent_at
             self._round_trip_s = round_trip_s
             if self._offer:
-                self._agree(self._offer, receipt)
+                self._agree(self._offer, receipt, now)
             else:
                 self._resize(2 if round_trip_s < QUICK_S else 0.5 if round_trip_s > SLOW_S else 1)
                 marks |= self._tick_off(receipt.marks)
         if marks:
             self._outbox.acknowledge(marks)
-            self._advance()
+            self._advance(now)
             self._wait(now, FIRST_WAIT_S)
         # If all is answered and some is still missing, the deadline brings the next round. Going
         # at once would loop, at the boat's expense, against a shore that keeps nothing.
@@ -110,7 +118,7 @@ class Exchange:
             self.begin()
             self.active = self._again
 
-    def _agree(self, offer: Offer, receipt: Receipt) -> None:
+    def _agree(self, offer: Offer, receipt: Receipt, now: float) -> None:
         agreement = self._outbox.agree(offer, receipt)
         self._offer = None
         self._missing = {span.stream: span for span in agreement.missing}
@@ -118,7 +126,7 @@ class Exchange:
         self._again |= not agreement.whole
         self.gone_back |= agreement.gone_back
         if agreement.gone_on:
-            self._advance()
+            self._advance(now)
 
     def _tick_off(self, marks: dict[str, int]) -> dict[str, int]:
         """The marks that are news."""
@@ -146,7 +154,8 @@ class Exchange:
         self._deadline = max(self._deadline, now + FIRST_WAIT_S + 2 * self._round_trip_s)
         return "batch", payload
 
-    def _advance(self) -> None:
+    def _advance(self, now: float) -> None:
+        self._advanced_at = now
         self.advances += 1
         self._backoff.reset()
 

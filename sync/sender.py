@@ -179,7 +179,7 @@ class Sender:
             expected = isinstance(error, HaulcamError)
             log.warning("%s; will try again", error, exc_info=not expected)
         self._fault = str(error)
-        backoff, longest_s = self._paid_backoff, LONGEST_PAID_WAIT_S
+        backoff, longest_s = self._paid_backoff, self._exchange.longest_wait_s(time.monotonic())
         if isinstance(error, UnreachableError):
             backoff, longest_s = self._free_backoff, LONGEST_FREE_WAIT_S
         wait_s = backoff.wait_s(LONGEST_ONCE_WAIT_S if self._once else longest_s)
