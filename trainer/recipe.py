@@ -1,13 +1,15 @@
 """From a plan to a checked bundle: train, then hand the model to the quantiser."""
 
 import logging
+import math
 from pathlib import Path
 
 import cv2
 import keras
 import numpy as np
 
-from device.detector import Detector
+from device.detector import Detector, pad
+from device.pictures import fitted, read_picture, resize, size_of
 from haulcam.bundle import Bundle, Distances, Input, Manifest
 from haulcam.profiles import ProfileName
 from quantize.packing import Verdict, quantise
@@ -20,7 +22,8 @@ from trainer.pool import Pool
 
 log = logging.getLogger(__name__)
 
-CALIBRATION_PICTURES = 160
+CALIBRATION_PICTURES = 16
+"""Ranges are set by the extremes seen, so more pictures, or augmented ones, make int8 coarser."""
 
 
 def train_bundle(
@@ -51,5 +54,7 @@ def train_bundle(
     composer = Composer(pool, plan.size, np.random.default_rng([seed, training.steps]))
     training.run(composer, budget, lambda: judge(reference).map50)
     log.info("Converting to int8")
-    pictures = [composer.compose(gentle=True).rgb for _ in range(CALIBRATION_PICTURES)]
+    spread = plan.train[:: math.ceil(len(plan.train) / CALIBRATION_PICTURES)]
+    originals = [read_picture(sample.path) for sample in spread]
+    pictures = [pad(resize(rgb, fitted(size_of(rgb), plan.size)), plan.size) for rgb in originals]
     return quantise(float_network.model, reference, pictures, judge)
