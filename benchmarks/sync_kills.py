@@ -28,6 +28,9 @@ from tests.sync.boats import FakeClock, fish
 
 IN_FLIGHT_BYTES = 1500
 """More than a connection and an offer: a fault waits until records or summaries are on the wire."""
+BYTES_EACH = 50
+"""Up to this many bytes pass between faults for each new animal. With far fewer, every fault falls
+among the summaries, no batch is ever in flight, and the sender rightly backs off for minutes."""
 
 
 def main() -> int:
@@ -55,7 +58,7 @@ def main() -> int:
         outbox = Outbox(ledger.database, AUTHOR)
         for number in range(options.faults):
             share = len(range(number, options.animals, options.faults))
-            enough = relay.up_bytes + IN_FLIGHT_BYTES + rng.randrange(10 * share)
+            enough = relay.up_bytes + IN_FLIGHT_BYTES + rng.randrange(BYTES_EACH * share)
             fish(unit.ledger_path, share, rng.getrandbits(32), clock)
             wait_for(
                 lambda enough=enough: relay.up_bytes >= enough or not outbox.backlog(), 120, 0.002
