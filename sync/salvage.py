@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from haulcam.clock import Stamp
+from haulcam.files import sync_folder
 from haulcam.records import Alert, Number, StreamId
 from sync.database import DamagedLedgerError, Database
 from sync.entries import find_entries, from_line, to_line
@@ -52,7 +53,7 @@ def salvage(database: Database, stream: str, now: Stamp) -> Alert:
             journal.flush()
         rebuilt.path.replace(_draft(path))
         _beside(rebuilt.path, ".lock").unlink()
-        _sync_folder(path.parent)
+        sync_folder(path.parent)
         _swap(path)
     return alert
 
@@ -65,7 +66,7 @@ def _set_aside(path: Path) -> Path:
     for file in (path, _beside(path, "-wal")):
         if file.exists():
             os.link(file, folder / file.name)
-    _sync_folder(folder)
+    sync_folder(folder)
     return folder / path.name
 
 
@@ -127,9 +128,9 @@ def _readable(damaged: Path, query: str, shape: Any) -> list[Any]:
 def _swap(path: Path) -> None:
     for suffix in ("-wal", "-shm"):
         _beside(path, suffix).unlink(missing_ok=True)
-    _sync_folder(path.parent)  # the old log must never meet the new file
+    sync_folder(path.parent)  # the old log must never meet the new file
     _draft(path).replace(path)
-    _sync_folder(path.parent)
+    sync_folder(path.parent)
 
 
 def _draft(path: Path) -> Path:
@@ -138,11 +139,3 @@ def _draft(path: Path) -> Path:
 
 def _beside(path: Path, suffix: str) -> Path:
     return path.with_name(path.name + suffix)
-
-
-def _sync_folder(folder: Path) -> None:
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(handle)
-    finally:
-        os.close(handle)
