@@ -2,12 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from haulcam.arrays import Floats, Ints
 from haulcam.errors import HaulcamError
+
+
+@dataclass(frozen=True, eq=False)
+class Detail:
+    """What is labelled of one object besides its box, in the same fractions as the box."""
+
+    outline: tuple[Floats, ...] = ()
+    """Polygons of shape (n, 2); several where something lies across the object."""
+    keypoints: Floats | None = None
+    """(k, 2), in the order of the data set's `keypoint_names`; NaN where one is not labelled."""
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    """Such as sex: female."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +31,8 @@ class Sample:
     xyxy: Floats
     """(n, 4), in fractions of the upright picture's width and height."""
     class_id: Ints
+    details: tuple[Detail, ...] = ()
+    """One for each box, or none at all."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +43,7 @@ class Dataset:
     train: list[Sample] = field(default_factory=list)
     val: list[Sample] = field(default_factory=list)
     test: list[Sample] = field(default_factory=list)
+    keypoint_names: list[str] = field(default_factory=list)
 
     def relabelled(self, classes: list[str], names: Mapping[str, str] | None = None) -> "Dataset":
         """The same pictures, numbered by `classes` after renaming by `names`.
@@ -40,11 +56,17 @@ class Dataset:
         def convert(samples: list[Sample]) -> list[Sample]:
             ids = [table[sample.class_id] for sample in samples]
             return [
-                replace(sample, xyxy=sample.xyxy[new >= 0], class_id=new[new >= 0])
+                replace(
+                    sample,
+                    xyxy=sample.xyxy[new >= 0],
+                    class_id=new[new >= 0],
+                    details=tuple(compress(sample.details, new >= 0)),
+                )
                 for sample, new in zip(samples, ids, strict=True)
             ]
 
-        return Dataset(classes, convert(self.train), convert(self.val), convert(self.test))
+        splits = convert(self.train), convert(self.val), convert(self.test)
+        return Dataset(classes, *splits, self.keypoint_names)
 
 
 def unify(datasets: Sequence[Dataset], names: Mapping[str, str]) -> list[Dataset]:
