@@ -6,7 +6,7 @@ from pathlib import Path
 from device.detector import Detector
 from haulcam import bundle
 from trainer.box_scores import score_boxes
-from trainer.yolo import read_yolo
+from trainer.formats import read_dataset
 
 
 def float_detector(model: bundle.Bundle, checkpoint: Path, stride: int) -> Detector:
@@ -28,7 +28,7 @@ def main() -> None:
     parser.add_argument("--stride", type=int, default=16, help="the checkpoint's")
     arguments = parser.parse_args()
     model = bundle.load(arguments.model)
-    test = read_yolo(arguments.dataset).relabelled(model.manifest.classes).test
+    test = read_dataset(arguments.dataset).relabelled(model.manifest.classes).test
     print("int8 ", score_boxes(Detector.from_bundle(model), test))
     if arguments.checkpoint:
         print(

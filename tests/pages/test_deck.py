@@ -22,8 +22,8 @@ from sync.ledger import Ledger
 from tests.fleet.servers import HOST, free_port, haulcam_process
 from tests.fleet.shores import animals_of, counts_of, deliver, rows_of
 from tests.sync.boats import FakeClock
+from trainer.formats import read_dataset
 from trainer.plan import make_plan
-from trainer.yolo import read_yolo
 
 direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -200,7 +200,7 @@ def test_from_the_counter_to_an_alert_and_a_data_set(boat, haulcam, tmp_path):
     for entry, change in zip(animals, changes, strict=False):
         boat.client.post(f"/animals/{entry.record.id}", data=change)
     haulcam.ok("corrections", "--data", boat.unit.folder, "--out", tmp_path / "set")
-    dataset = read_yolo(tmp_path / "set")
+    dataset = read_dataset(tmp_path / "set")
     assert dataset.classes == ["crab", "lobster", "no: 'eel'"]
     assert sorted(sample.class_id.tolist() for sample in dataset.train) == [[], [2], [2], [2]]
     for box in np.concatenate([sample.xyxy for sample in dataset.train]):

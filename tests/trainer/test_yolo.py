@@ -5,8 +5,8 @@ import pytest
 from haulcam.errors import HaulcamError
 from trainer import lookalikes
 from trainer.dataset import unify
+from trainer.formats import read_dataset
 from trainer.plan import make_plan
-from trainer.yolo import read_yolo
 
 CONFIG = "train: train/images\ntest: test/images\nnames: [crab, lobster]\n"
 LABEL = "1 0.5 0.5 0.5 0.2\n"
@@ -44,7 +44,7 @@ def folder(tmp_path):
     ids=["clean", "windows", "roboflow", "windows path", "stale path", "tabs", "polygon"],
 )
 def test_data_sets_as_people_save_them_read_the_same(folder, files):
-    dataset = read_yolo(folder(**files))
+    dataset = read_dataset(folder(**files))
     (sample,) = dataset.train
     assert dataset.classes[sample.class_id[0]] == "lobster"
     assert sample.xyxy[0] == pytest.approx([0.25, 0.4, 0.75, 0.6])
@@ -63,27 +63,27 @@ def test_data_sets_as_people_save_them_read_the_same(folder, files):
 )
 def test_a_fault_is_named(folder, files, complaint):
     with pytest.raises(HaulcamError, match=complaint):
-        read_yolo(folder(**files))
+        read_dataset(folder(**files))
 
 
 def test_a_stray_click_is_left_out_and_named(folder, caplog):
-    assert len(read_yolo(folder(label=LABEL + "0 0.5 0.5 0 0")).train[0].xyxy) == 1
+    assert len(read_dataset(folder(label=LABEL + "0 0.5 0.5 0 0")).train[0].xyxy) == 1
     assert "000.txt, line 2" in caplog.text
 
 
 def test_one_split_can_be_named_by_its_folder(folder):
-    dataset = read_yolo(folder() / "test")
+    dataset = read_dataset(folder() / "test")
     assert (len(dataset.train), len(dataset.test), dataset.classes) == (0, 1, ["crab", "lobster"])
 
 
 def test_a_class_map_renames_and_drops(folder):
-    dataset = read_yolo(folder(label=LABEL + "0 0.2 0.2 0.1 0.1"))
+    dataset = read_dataset(folder(label=LABEL + "0 0.2 0.2 0.1 0.1"))
     (mapped,) = unify([dataset], {"crab": "", "lobster": "shellfish"})
     assert (mapped.classes, mapped.train[0].class_id.tolist()) == (["shellfish"], [0])
 
 
 def test_validation_comes_from_train_and_shares_no_near_copy_with_it(folder):
-    plan = make_plan([read_yolo(folder(pictures=100))])
+    plan = make_plan([read_dataset(folder(pictures=100))])
     assert len(plan.validation) == 8
     assert all(sample.path.parts[-3] == "train" for sample in plan.train + plan.validation)
     likeness = lookalikes.signatures(plan.validation) @ plan.signatures.T

@@ -14,8 +14,8 @@ from haulcam.options import PATH, json_option, print_json
 from haulcam.settings import Counting
 from trainer.box_scores import score_boxes
 from trainer.count_scores import plot_counts, score_counts
+from trainer.formats import read_dataset
 from trainer.truth import Visit, read_truth
-from trainer.yolo import read_yolo
 
 
 @click.command()
@@ -50,7 +50,7 @@ def evaluate(
 
 def _boxes(detector: Detector, data: Path, split: str | None, as_json: bool) -> None:
     classes = detector.manifest.classes
-    dataset = read_yolo(data, classes)
+    dataset = read_dataset(data, classes)
     spelling = {name.casefold(): name for name in classes}
     names = {name: spelling.get(name.casefold(), name) for name in dataset.classes}
     if unknown := [name for name in names.values() if name not in classes]:

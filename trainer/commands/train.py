@@ -11,8 +11,8 @@ from haulcam.errors import HaulcamError
 from haulcam.options import PATH, PROFILE, parse_size
 from haulcam.profiles import ProfileName
 from trainer.dataset import unify
+from trainer.formats import read_dataset
 from trainer.plan import make_plan
-from trainer.yolo import read_yolo
 
 OVERHEAD_S = 45
 """Of `--minutes`, what is kept back for loading TensorFlow and converting the model."""
@@ -61,7 +61,7 @@ def train(
     if not all("=" in rename for rename in renames):
         raise HaulcamError("--map takes OLD=NEW")
     names = dict(rename.split("=", 1) for rename in renames)
-    plan = make_plan(unify([read_yolo(path) for path in datasets], names), size, stride)
+    plan = make_plan(unify([read_dataset(path) for path in datasets], names), size, stride)
     out.parent.mkdir(parents=True, exist_ok=True)
     budget_s = max(minutes * 60 - OVERHEAD_S - (time.monotonic() - started), minutes * 30)
 

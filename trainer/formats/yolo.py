@@ -1,7 +1,6 @@
 """Reading data sets in YOLO form: `data.yaml`, and a text file of objects for each picture."""
 
 import logging
-import math
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -10,7 +9,7 @@ import yaml
 
 from device.pictures import find_pictures
 from haulcam.errors import HaulcamError
-from trainer.dataset import Dataset, Sample
+from trainer.dataset import Dataset, Detail, Sample
 
 log = logging.getLogger(__name__)
 
@@ -31,11 +30,14 @@ def read_yolo(path: Path, classes: list[str] | None = None) -> Dataset:
     if not configs:
         if classes is None:
             raise HaulcamError(f"{path}: no data.yaml here to name the classes")
-        return Dataset(classes, test=_read_split([path], len(classes), 0))
+        return Dataset(classes, test=_read_split([path], len(classes), (0, 0)))
     file = configs[0]
     config = _read_config(file)
     names = _class_names(config, file)
-    keypoint_values = math.prod(int(n) for n in config.get("kpt_shape") or [0])
+    count, width = (int(n) for n in config.get("kpt_shape") or [0, 0])
+    shape = count, width
+    points = config.get("kpt_names") or [str(n + 1) for n in range(count)]
+    points = next(iter(points.values())) if isinstance(points, dict) else points
     entries = {SPLIT_KEYS[key]: config[key] for key in SPLIT_KEYS if config.get(key)}
     if path.is_file() or file.parent == path:
         splits = {
@@ -47,10 +49,8 @@ def read_yolo(path: Path, classes: list[str] | None = None) -> Dataset:
         splits = {next((SPLIT_KEYS[p] for p in parts if p in SPLIT_KEYS), "train"): [path]}
     if not splits:
         raise HaulcamError(f"{file}: names no train, val or test folder")
-    samples = {
-        split: _read_split(where, len(names), keypoint_values) for split, where in splits.items()
-    }
-    return Dataset(names, **samples)
+    samples = {split: _read_split(where, len(names), shape) for split, where in splits.items()}
+    return Dataset(names, **samples, keypoint_names=points)
 
 
 def _configs(folder: Path) -> list[Path]:
@@ -92,7 +92,7 @@ def _locate(file: Path, entry: object) -> Path:
     raise HaulcamError(f"{file}: cannot find the folder {entry}")
 
 
-def _read_split(folders: list[Path], classes: int, keypoint_values: int) -> list[Sample]:
+def _read_split(folders: list[Path], classes: int, shape: tuple[int, int]) -> list[Sample]:
     pictures = [picture for folder in folders for picture in find_pictures(folder)]
     if not pictures:
         raise HaulcamError(f"{folders[0]}: no pictures here")
@@ -103,8 +103,12 @@ def _read_split(folders: list[Path], classes: int, keypoint_values: int) -> list
         log.warning("%s: %d pictures have no label file and count as empty", folders[0], missing)
     samples = []
     for picture, label in zip(pictures, labels, strict=True):
-        rows = np.reshape(_read_labels(label, classes, keypoint_values) if label else [], (-1, 5))
-        samples.append(Sample(picture, rows[:, 1:], rows[:, 0].astype(int)))
+        found = _read_labels(label, classes, shape) if label else []
+        rows = np.reshape([row for row, _ in found], (-1, 5))
+        details = tuple(detail for _, detail in found)
+        if not any(one.outline or one.keypoints is not None for one in details):
+            details = ()
+        samples.append(Sample(picture, rows[:, 1:], rows[:, 0].astype(int), details))
     return samples
 
 
@@ -115,13 +119,15 @@ def _label_file(picture: Path) -> Path | None:
     return next((file for file in files if file.is_file()), None)
 
 
-def _read_labels(file: Path, classes: int, keypoint_values: int) -> list[list[float]]:
+def _read_labels(
+    file: Path, classes: int, shape: tuple[int, int]
+) -> list[tuple[list[float], Detail]]:
     rows = []
     for number, line in enumerate(file.read_text("utf-8-sig", "replace").splitlines(), 1):
         if not line.strip():
             continue
         try:
-            _, left, top, right, bottom = row = _parse_object(line, classes, keypoint_values)
+            (_, left, top, right, bottom), _ = row = _parse_object(line, classes, shape)
         except ValueError as error:
             raise HaulcamError(f"{file}, line {number}: {error}") from error
         if right > left and bottom > top:
@@ -131,19 +137,25 @@ def _read_labels(file: Path, classes: int, keypoint_values: int) -> list[list[fl
     return rows
 
 
-def _parse_object(line: str, classes: int, keypoint_values: int) -> list[float]:
+def _parse_object(line: str, classes: int, shape: tuple[int, int]) -> tuple[list[float], Detail]:
     """The class and corners of a box, a box with keypoints, or a polygon."""
     class_id, *values = map(float, line.split())
     if class_id not in range(classes):
         raise ValueError(f"class {class_id:g} is not one of the {classes} that are named")
-    if len(values) in (4, 4 + keypoint_values):
+    detail = Detail()
+    if len(values) in (4, 4 + shape[0] * shape[1]):
+        if len(values) > 4:
+            points = np.reshape(values[4:], shape)
+            points[(points[:, 2] == 0) if shape[1] == 3 else (points <= 0).all(axis=1)] = np.nan
+            detail = Detail(keypoints=points[:, :2])
         x, y, width, height = values = values[:4]
         xs, ys = [x - width / 2, x + width / 2], [y - height / 2, y + height / 2]
     elif len(values) >= 6 and len(values) % 2 == 0:
         xs, ys = values[::2], values[1::2]
+        detail = Detail((np.reshape(values, (-1, 2)).clip(0, 1),))
     else:
         raise ValueError("expected a class and then a box (x y width height) or a polygon")
     if not all(abs(value) <= 1 + SLACK for value in values):
         raise ValueError("coordinates must be fractions of the picture, from 0 to 1")
     corners = [min(max(value, 0), 1) for value in (min(xs), min(ys), max(xs), max(ys))]
-    return [class_id, *corners]
+    return [class_id, *corners], detail
