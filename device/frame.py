@@ -5,8 +5,9 @@ from typing import Protocol
 
 import cv2
 
+from device.cropping import cut
 from device.pictures import resize, size_of
-from haulcam.arrays import Pixels, Size
+from haulcam.arrays import Floats, Pixels, Size
 
 
 class Frame(Protocol):
@@ -29,6 +30,9 @@ class Frame(Protocol):
     def rgb(self, size: Size) -> Pixels:
         """Colour, scaled to `size`."""
 
+    def cut(self, place: Floats, side: int) -> Pixels:
+        """One part in colour and full detail, as `device.cropping.cut` gives it."""
+
 
 @dataclass(frozen=True, slots=True)
 class RgbFrame:
@@ -47,3 +51,6 @@ class RgbFrame:
 
     def rgb(self, size: Size) -> Pixels:
         return resize(self.pixels, size)
+
+    def cut(self, place: Floats, side: int) -> Pixels:
+        return cut(self.pixels, place, side)

@@ -6,10 +6,13 @@ from functools import cache
 import cv2
 import numpy as np
 
-from device.pictures import resize
+from device.cropping import OUTSIDE, cut
+from device.pictures import resize, size_of
 from haulcam.arrays import Floats, Pixels, Size
 
 _TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+_TURN_BACK = np.array([[0, -1, 1], [1, 0, 0], [0, 0, 1]])
+"""Undoes a quarter turn, in fractions of the picture."""
 
 
 @cache
@@ -44,6 +47,15 @@ class YuvFrame:
     def rgb(self, size: Size) -> Pixels:
         yuv = cv2.merge([resize(plane, self._stored(size)) for plane in self.planes])
         return self._upright(cv2.transform(yuv, self.matrix))
+
+    def cut(self, place: Floats, side: int) -> Pixels:
+        upright = np.diag([1 / self.size[0], 1 / self.size[1], 1]) @ place
+        stored = np.linalg.matrix_power(_TURN_BACK, self.quarter_turns) @ upright
+        parts = [
+            cut(plane, np.diag([*size_of(plane), 1]) @ stored, side, outside)
+            for plane, outside in zip(self.planes, (OUTSIDE, 128, 128), strict=True)
+        ]
+        return cv2.transform(cv2.merge(parts), self.matrix)
 
     def _stored(self, size: Size) -> Size:
         return size[::-1] if self.quarter_turns % 2 else size

@@ -14,6 +14,7 @@ from msgspec import Meta, Struct
 from haulcam.errors import HaulcamError
 from haulcam.files import write_atomically
 from haulcam.profiles import ProfileName
+from haulcam.stages import AnyStage, Name
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -24,7 +25,6 @@ STARTERS = Path(__file__).with_name("starters")
 DEFAULT_MODEL = "crustaceans"
 
 Fraction = Annotated[float, Meta(gt=0, le=1)]
-Name = Annotated[str, Meta(min_length=1, max_length=64)]
 
 
 class Input(Struct, frozen=True):
@@ -61,6 +61,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     input: Input
     decoding: Distances
     thresholds: Thresholds = Thresholds()
+    stages: list[AnyStage] = []
     scores: dict[str, float] = {}
     credits: list[str] = []
     checksums: dict[str, str] = {}
@@ -86,7 +87,12 @@ class Bundle:
     @property
     def id(self) -> str:
         """The name by which records know this model; it changes whenever the weights do."""
-        return f"{self.manifest.name}-{self.manifest.checksums[DETECTOR][:8]}"
+        sums, stages = self.manifest.checksums, self.manifest.stages
+        digest = sums[DETECTOR]
+        if stages:  # what a stage measures is as much a part of it as its weights
+            parts = [digest, stages, [sums[stage.file] for stage in stages]]
+            digest = hashlib.sha256(msgspec.json.encode(parts)).hexdigest()
+        return f"{self.manifest.name}-{digest[:8]}"
 
     def write(self, path: Path) -> None:
         buffer = io.BytesIO()
@@ -122,7 +128,8 @@ def load(model: str | Path) -> Bundle:
                     f"({FORMAT}); update haulcam"
                 )
             manifest = msgspec.json.decode(text, type=Manifest)
-            files = {name: _read(archive, name) for name in {DETECTOR, *manifest.checksums}}
+            names = {DETECTOR, *manifest.checksums, *(stage.file for stage in manifest.stages)}
+            files = {name: _read(archive, name) for name in sorted(names)}
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
         raise HaulcamError(f"{model}: damaged, or not a haulcam bundle ({error})") from error
     bundle = Bundle.pack(manifest, files)

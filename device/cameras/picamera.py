@@ -10,7 +10,7 @@ from device.cameras.feed import THREAD_NAME, CameraError, HungCameraError
 from device.frame import Frame
 from device.pictures import fitted
 from device.yuv import YuvFrame, colour_matrix
-from haulcam.arrays import Pixels, Size
+from haulcam.arrays import Floats, Pixels, Size
 from haulcam.settings import Camera
 
 SMALL = (640, 640)
@@ -46,6 +46,9 @@ class PairedFrame:
 
     def rgb(self, size: Size) -> Pixels:
         return self._source_of(size).rgb(size)
+
+    def cut(self, place: Floats, side: int) -> Pixels:
+        return self.large.cut(place, side)
 
     def _source_of(self, size: Size) -> YuvFrame:
         return self.small if size[0] <= self.small.size[0] else self.large

@@ -1,0 +1,134 @@
+"""Running a bundle's second stages on one animal: keypoints, an outline and attributes."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from device.cropping import mapped, window
+from device.frame import Frame
+from device.readings import Answer, Reading, Trace, decide
+from device.runtime import open_model
+from device.shapes import midline, peaks, traced, unfolded
+from haulcam.arrays import Floats, Pixels, Size
+from haulcam.bundle import Bundle
+from haulcam.errors import HaulcamError
+from haulcam.stages import BODY_LENGTH, AnyStage, Attribute, Outline, Points, stage_name
+
+StageNetwork = Callable[[Pixels], Floats]
+"""Takes a crop; gives the stage's one output, without its batch axis."""
+
+
+class Crop(NamedTuple):
+    """All that the stages need of a frame: about 50 kB for each. It does not hold the frame."""
+
+    xyxy: Floats
+    frame_size: Size
+    views: dict[str, Pixels]
+    """By the stage's file."""
+
+
+class Int8Stage:
+    """A stage's TFLite model, always on the CPU: on a Coral it would evict the detector."""
+
+    def __init__(self, stage: AnyStage, content: bytes) -> None:
+        self._interpreter = open_model(content)
+        inputs = self._interpreter.get_input_details()
+        outputs = self._interpreter.get_output_details()
+        self._input, self._output = inputs[0], outputs[0]
+        if not (
+            len(inputs) == len(outputs) == 1
+            and (self._input["dtype"], self._input["quantization"]) == (np.int8, (1, -128))
+            and list(self._input["shape"]) == [1, stage.side, stage.side, 3]
+            and _fits(stage, list(self._output["shape"]))
+        ):
+            raise HaulcamError(f"the {stage_name(stage)} model does not match the manifest")
+
+    def __call__(self, rgb: Pixels) -> Floats:
+        self._interpreter.set_tensor(self._input["index"], (rgb[None] ^ 128).view(np.int8))
+        self._interpreter.invoke()
+        scale, zero = self._output["quantization"]
+        steps = self._interpreter.get_tensor(self._output["index"])[0].astype(np.float32)
+        return np.asarray((steps - zero) * scale)
+
+
+class Examiner:
+    """`cut` is cheap, for any frame that may be among an animal's best; `read` is dear."""
+
+    def __init__(self, bundle: Bundle, networks: Sequence[StageNetwork] | None = None) -> None:
+        """`networks`, one for each stage, stand in for the bundle's own during training."""
+        self.stages = bundle.manifest.stages
+        self._networks = networks or [Int8Stage(s, bundle.files[s.file]) for s in self.stages]
+
+    def applies(self, class_name: str) -> bool:
+        return any(class_name in stage.classes for stage in self.stages)
+
+    def cut(self, frame: Frame, xyxy: Floats | Sequence[float]) -> Crop:
+        """Keep the animal in a box. It is cut for every stage, as its class may yet change."""
+        box = np.array(xyxy, float)
+        looks = {(stage.side, stage.margin, stage.stretch): stage for stage in self.stages}
+        views = {look: frame.cut(window(box, stage), stage.side) for look, stage in looks.items()}
+        return Crop(
+            box, frame.size, {s.file: views[s.side, s.margin, s.stretch] for s in self.stages}
+        )
+
+    def read(self, crop: Crop, class_name: str) -> Reading:
+        """Run each stage that was trained on this class."""
+        reading = Reading()
+        for stage, network in zip(self.stages, self._networks, strict=True):
+            if class_name not in stage.classes:
+                continue
+            output = network(crop.views[stage.file])
+            if isinstance(stage, Points):
+                _read_points(stage, output, crop, class_name, reading)
+            elif isinstance(stage, Outline):
+                _read_outline(stage, output, crop, reading)
+            else:
+                odds = np.exp(output.ravel() - output.max())
+                reading.chances[stage.name] = odds / odds.sum()
+        return reading
+
+    def examine(self, frame: Frame, xyxy: Floats, class_name: str) -> Reading:
+        """Both steps at once, for a still picture."""
+        return self.read(self.cut(frame, xyxy), class_name)
+
+    def attributes(self, readings: Sequence[Reading]) -> dict[str, Answer]:
+        """Each attribute that was read of one animal, with its value or `UNKNOWN`."""
+        return {
+            stage.name: decide(stage, readings)
+            for stage in self.stages
+            if isinstance(stage, Attribute) and any(stage.name in r.chances for r in readings)
+        }
+
+
+def _fits(stage: AnyStage, shape: list[int]) -> bool:
+    if isinstance(stage, Attribute):
+        return shape == [1, len(stage.values)]
+    channels = len(stage.points) if isinstance(stage, Points) else 4
+    return len(shape) == 4 and shape == [1, shape[1], shape[1], channels]
+
+
+def _trace(xy: Floats, confidence: float, stage: AnyStage, crop: Crop) -> Trace:
+    inside = bool(((xy > 0) & (xy < crop.frame_size)).all())
+    return Trace(xy, confidence, inside and confidence >= stage.least_confidence)
+
+
+def _read_points(
+    stage: Points, output: Floats, crop: Crop, class_name: str, reading: Reading
+) -> None:
+    places, confidences = peaks(output)
+    xy = mapped(places, window(crop.xyxy, stage))
+    for name, point, confidence in zip(stage.points, xy, confidences.tolist(), strict=True):
+        reading.points[name] = _trace(point[None], confidence, stage, crop)
+    for measurement in stage.measurements:
+        if class_name in measurement.classes:
+            rows = [stage.points.index(name) for name in measurement.points]
+            confidence = float(confidences[rows].min())
+            reading.paths[measurement.name] = _trace(xy[rows], confidence, stage, crop)
+
+
+def _read_outline(stage: Outline, output: Floats, crop: Crop, reading: Reading) -> None:
+    if found := traced(unfolded(output)):
+        polygon = mapped(found[0], window(crop.xyxy, stage))
+        reading.outline = _trace(polygon, found[1], stage, crop)
+        reading.paths.setdefault(BODY_LENGTH, reading.outline._replace(xy=midline(polygon)))
