@@ -24,6 +24,15 @@ class Detail:
 
 
 @dataclass(frozen=True, eq=False)
+class Crowd:
+    """A region of objects that nobody labelled one by one. Scores ignore what is found in it."""
+
+    xyxy: Floats
+    class_id: int | None = None
+    """None stands for every class."""
+
+
+@dataclass(frozen=True, eq=False)
 class Sample:
     """One picture and its objects."""
 
@@ -33,6 +42,7 @@ class Sample:
     class_id: Ints
     details: tuple[Detail, ...] = ()
     """One for each box, or none at all."""
+    crowds: tuple[Crowd, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -45,13 +55,23 @@ class Dataset:
     test: list[Sample] = field(default_factory=list)
     keypoint_names: list[str] = field(default_factory=list)
 
+    @property
+    def splits(self) -> dict[str, list[Sample]]:
+        """Those that hold pictures, by name."""
+        splits = {"train": self.train, "val": self.val, "test": self.test}
+        return {name: samples for name, samples in splits.items() if samples}
+
     def relabelled(self, classes: list[str], names: Mapping[str, str] | None = None) -> "Dataset":
         """The same pictures, numbered by `classes` after renaming by `names`.
 
         Objects whose name is then not among `classes` become background.
         """
         renamed = [(names or {}).get(name, name) for name in self.classes]
-        table = np.array([classes.index(name) if name in classes else -1 for name in renamed])
+        table = np.array([classes.index(name) if name in classes else -1 for name in renamed], int)
+
+        def renumber(crowd: Crowd) -> Crowd:
+            number = crowd.class_id
+            return crowd if number is None else Crowd(crowd.xyxy, int(table[number]))
 
         def convert(samples: list[Sample]) -> list[Sample]:
             ids = [table[sample.class_id] for sample in samples]
@@ -61,6 +81,7 @@ class Dataset:
                     xyxy=sample.xyxy[new >= 0],
                     class_id=new[new >= 0],
                     details=tuple(compress(sample.details, new >= 0)),
+                    crowds=tuple(c for c in map(renumber, sample.crowds) if c.class_id != -1),
                 )
                 for sample, new in zip(samples, ids, strict=True)
             ]

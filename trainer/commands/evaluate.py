@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import click
-import msgspec
 
 from device.commands.options import counting_options
 from device.detector import Detector
@@ -12,64 +11,83 @@ from haulcam import bundle
 from haulcam.errors import HaulcamError
 from haulcam.options import PATH, json_option, print_json
 from haulcam.settings import Counting
-from trainer.box_scores import score_boxes
+from trainer.commands.options import check_output, map_option
 from trainer.count_scores import plot_counts, score_counts
+from trainer.dataset import unify
+from trainer.evaluation import Evaluation, evaluate_bundles
 from trainer.formats import read_dataset
+from trainer.reports import tables
 from trainer.truth import Visit, read_truth
+
+LABEL_SUFFIXES = (".yaml", ".yml", ".json", ".xml", ".data")
 
 
 @click.command()
-@click.argument("model")
+@click.argument("models", nargs=-1, required=True, metavar="MODEL...")
 @click.argument("data", type=PATH)
 @click.option("--split", type=click.Choice(["train", "val", "test"]),
               help="Default: test, else val, else train.")  # fmt: skip
+@map_option
+@click.option("--report", type=PATH, metavar="FILE.html",
+              help="Write curves, a confusion matrix and the worst mistakes.")  # fmt: skip
 @click.option("--truth", type=PATH, help="A video's truth. Default: NAME.truth.csv beside it.")
-@click.option("--plot", type=PATH, help="Draw a video's running count, as PNG, SVG or PDF.")
+@click.option("--plot", type=PATH, help="Draw speed against accuracy, or a video's running "
+              "count, as PNG, SVG or PDF.")  # fmt: skip
 @counting_options
 @json_option
 def evaluate(
-    model: str,
+    models: tuple[str, ...],
     data: Path,
     split: str | None,
+    names: dict[str, str],
+    report: Path | None,
     truth: Path | None,
     plot: Path | None,
     counting: Counting,
     as_json: bool,
 ) -> None:
-    """Score MODEL's boxes on a data set, or its counts on a video."""
-    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise HaulcamError(f"{plot}: a plot's name must end in .png, .svg or .pdf")
-    detector = Detector.from_bundle(bundle.load(model))
-    if data.is_file() and data.suffix.lower() not in (".yaml", ".yml"):
+    """Score each MODEL's boxes on a data set, or one MODEL's counts on a video."""
+    check_output(plot, "a plot", ".png", ".svg", ".pdf")
+    check_output(report, "a report", ".html", ".htm")
+    bundles = {model: bundle.load(model) for model in models}
+    if data.is_file() and data.suffix.lower() not in LABEL_SUFFIXES:
+        if len(models) > 1 or report or names:
+            raise HaulcamError(f"{data}: several models, --report and --map need a data set")
+        detector = Detector.from_bundle(bundles[models[0]])
         _counts(detector, data, truth or data.with_suffix(".truth.csv"), plot, counting, as_json)
-    elif truth or plot:
-        raise HaulcamError(f"{data}: --truth and --plot need a video file")
-    else:
-        _boxes(detector, data, split, as_json)
-
-
-def _boxes(detector: Detector, data: Path, split: str | None, as_json: bool) -> None:
-    classes = detector.manifest.classes
-    dataset = read_dataset(data, classes)
-    spelling = {name.casefold(): name for name in classes}
-    names = {name: spelling.get(name.casefold(), name) for name in dataset.classes}
-    if unknown := [name for name in names.values() if name not in classes]:
-        click.echo(f"Not scored, as the model has no such class: {', '.join(unknown)}", err=True)
-    dataset = dataset.relabelled(classes, names)
-    split = split or next(name for name in ("test", "val", "train") if getattr(dataset, name))
-    if not getattr(dataset, split):
-        raise HaulcamError(f"{data} has no {split} split")
-    scores = score_boxes(detector, getattr(dataset, split))
-    if as_json:
-        print_json({"split": split, **msgspec.to_builtins(scores)})
         return
-    click.echo(f"{split}: {scores.images} pictures, {scores.objects} objects")
-    click.echo(f"mAP50 {scores.map50:.1f}   mAP75 {scores.map75:.1f}   mAP50-95 {scores.map:.1f}")
-    click.echo(
-        f"precision {scores.precision:.1f}   recall {scores.recall:.1f}   F1 {scores.f1:.1f}"
-    )
-    for name, ap50 in scores.ap50_by_class.items():
-        click.echo(f"  {name}: AP50 {ap50:.1f}")
+    if truth:
+        raise HaulcamError(f"{data}: --truth needs a video file")
+    (dataset,) = unify([read_dataset(data, bundles[models[0]].manifest.classes)], names)
+    split = split or list(dataset.splits)[-1]
+    if split not in dataset.splits:
+        raise HaulcamError(f"{data} has no {split} split")
+    evaluations = evaluate_bundles(bundles, dataset, split)
+    if as_json:
+        results = [one.to_json() for one in evaluations]
+        print_json(results[0] if len(models) == 1 else {"split": split, "models": results})
+    else:
+        _print(evaluations)
+    # Matplotlib takes as long to load as a small data set takes to score.
+    if plot:
+        from trainer.reports.plots import speed_and_accuracy
+
+        speed_and_accuracy(evaluations).savefig(plot, dpi=120)
+    if report:
+        from trainer.reports.page import write_report
+
+        write_report(evaluations, data, report)
+
+
+def _print(evaluations: list[Evaluation]) -> None:
+    first = evaluations[0]
+    click.echo(f"{first.split}: {first.scores.images} pictures, {first.scores.objects} objects\n")
+    click.echo(tables.as_text(tables.model_table(evaluations)))
+    for one in evaluations:
+        if len(evaluations) > 1:
+            click.echo(f"\n{one.model}", nl=False)
+        for table in (tables.class_table(one), *tables.extra_tables(one)):
+            click.echo(f"\n{tables.as_text(table)}")
 
 
 def _counts(
