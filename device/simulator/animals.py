@@ -5,11 +5,19 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from device.simulator.canvas import Colour, Point, Sketch
+from device.simulator.canvas import Anatomy, Colour, Point, Sketch
 from haulcam.arrays import Floats, Pixels
+
+LANDMARKS = ["left", "right", "rostrum", "eye", "carapace", "tail"]
+"""The sides of a crab's shell; and along a lobster, where `carapace` is the shell's rear edge."""
 
 
 def crab(rng: Generator) -> Pixels:
+    return crab_figure(rng)[0]
+
+
+def crab_figure(rng: Generator) -> tuple[Pixels, Anatomy]:
+    """The pale ones are called female, which gives a classifier something to learn."""
     shell = _shade(rng, [(165, 90, 55), (120, 70, 55), (190, 120, 80), (215, 190, 140)])
     sketch = Sketch()
     for side in (-1, 1):
@@ -23,6 +31,7 @@ def crab(rng: Generator) -> Pixels:
         for gape in (-0.04, 0.04):
             sketch.limb([arm[2] + gape, arm[3] + gape], (0.06, 0.06), (30, 24, 22))
     width = rng.uniform(0.48, 0.56)
+    sketch.begin_body()
     for angle in np.linspace(-1.7, 1.7, 17):  # the pie-crust edge
         sketch.ellipse((0.31 * np.cos(angle), 0.95 * width * np.sin(angle)), (0.05, 0.05), shell)
     sketch.ellipse((0, 0), (0.33, width), shell)
@@ -31,18 +40,24 @@ def crab(rng: Generator) -> Pixels:
         sketch.limb([(0.12, 0.12 * side), (0, 0.06 * side), (-0.14, 0.1 * side)], (0.015, 0.015),
                     shell * 0.7)  # fmt: skip
         sketch.ellipse((0.34, 0.08 * side), (0.02, 0.02), (15, 15, 15))
-    return sketch.finish(rng)
+    reach = 0.95 * width + 0.05
+    sex = "female" if shell.mean() > 115 else "male"
+    return sketch.finish(rng), sketch.anatomy({"left": (0, -reach), "right": (0, reach)}, sex=sex)
 
 
 def lobster(rng: Generator) -> Pixels:
+    return lobster_figure(rng)[0]
+
+
+def lobster_figure(rng: Generator) -> tuple[Pixels, Anatomy]:
     return _clawed(rng, _shade(rng, [(28, 38, 66), (34, 40, 44), (30, 48, 90)]), claw=0.11)
 
 
 def nephrops(rng: Generator) -> Pixels:
-    return _clawed(rng, _shade(rng, [(235, 140, 90), (240, 165, 125)]), claw=0.04)
+    return _clawed(rng, _shade(rng, [(235, 140, 90), (240, 165, 125)]), claw=0.04)[0]
 
 
-def _clawed(rng: Generator, shell: Floats, claw: float) -> Pixels:
+def _clawed(rng: Generator, shell: Floats, claw: float) -> tuple[Pixels, Anatomy]:
     sketch = Sketch()
     for side in (-1, 1):
         for leg in range(4):
@@ -57,6 +72,7 @@ def _clawed(rng: Generator, shell: Floats, claw: float) -> Pixels:
         feeler = _joints((0.42, 0.03 * side), side * rng.uniform(15, 35, 5), (0.12,) * 5)
         sketch.limb(feeler, (0.014, 0.008), (170, 70, 45))
     tail = _joints((-0.15, 0), [180, *rng.normal(rng.normal(0, 4), 1, 5)], (0.1,) * 6)
+    sketch.begin_body()
     for spread in (-50, -25, 0, 25, 50):
         tip = _joints(tuple(tail[-1]), [180 + spread], (0.1,))[1]
         sketch.ellipse(tuple(tip), (0.11, 0.045), shell * 1.2, spread)
@@ -67,7 +83,9 @@ def _clawed(rng: Generator, shell: Floats, claw: float) -> Pixels:
     sketch.ellipse((0.1, 0), (0.28, 0.15), shell * 1.1)
     for x, y in rng.normal((0.1, 0), (0.11, 0.06), (25, 2)):
         sketch.ellipse((x, y), (0.005, 0.005), (205, 195, 160))
-    return sketch.finish(rng)
+    tip = (tail[-1, 0] - 0.21, tail[-1, 1])
+    points = {"rostrum": (0.5, 0), "eye": (0.36, 0), "carapace": (-0.18, 0), "tail": tip}
+    return sketch.finish(rng), sketch.anatomy(points)
 
 
 def round_fish(rng: Generator) -> Pixels:
@@ -137,3 +155,5 @@ ANIMALS: dict[str, Callable[[Generator], Pixels]] = {
     "other": starfish,
     "fish": round_fish,
 }
+FIGURES = {"crab": crab_figure, "lobster": lobster_figure}
+"""The animals that are drawn with their anatomy."""

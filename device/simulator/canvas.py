@@ -5,6 +5,7 @@ without a dark fringe.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,12 +17,34 @@ Colour = Sequence[float] | Floats
 Point = tuple[float, float]
 
 
+class Anatomy(NamedTuple):
+    """What is true of a drawn animal, in pixels of its sprite or of a picture."""
+
+    outline: Floats | None
+    """Of the body, without limbs."""
+    points: dict[str, Floats]
+    attributes: dict[str, str]
+
+
 class Sketch:
     """A sprite being drawn, in coordinates from -1 to 1 with the origin in the middle."""
 
     def __init__(self, side: int = 256) -> None:
         self._pixels = np.zeros((side, side, 4), np.uint8)
         self._half = side / 2
+        self._limbs = self._pixels
+
+    def begin_body(self) -> None:
+        """Whatever is drawn from here on lies within the animal's outline."""
+        self._limbs = self._pixels.copy()
+
+    def anatomy(self, points: dict[str, Point], **attributes: str) -> Anatomy:
+        """Where the body and `points` will be in the finished sprite."""
+        corner = np.subtract(cv2.boundingRect(self._pixels[..., 3])[:2], 0.5)
+        drawn = (self._pixels.view("u4") != self._limbs.view("u4")) & (self._pixels[..., 3:] > 127)
+        pieces = cv2.findContours(drawn.view("u1"), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        placed = {name: self._place([point])[0] - corner for name, point in points.items()}
+        return Anatomy(max(pieces, key=cv2.contourArea)[:, 0] - corner, placed, attributes)
 
     def ellipse(self, centre: Point, radii: Point, colour: Colour, angle_deg: float = 0) -> None:
         x, y = self._place([centre])[0].tolist()
@@ -63,14 +86,21 @@ def clouds(rng: Generator, size: Size, cells: int) -> Floats:
     return cv2.resize(coarse, size, interpolation=cv2.INTER_CUBIC)
 
 
-def paste(
-    picture: Pixels, sprite: Pixels, centre: Point, length_px: float, angle_deg: float = 0
-) -> Floats:
-    """Draw `sprite` with its longer side `length_px` long; return its box, unclipped."""
+def placement(sprite: Pixels, centre: Point, length_px: float, angle_deg: float) -> Floats:
+    """The map from a sprite's pixels to those of the picture that it is pasted on."""
     height, width = sprite.shape[:2]
     scale = length_px / max(width, height)
     matrix = cv2.getRotationMatrix2D((width / 2, height / 2), angle_deg, scale)
     matrix[:, 2] += np.subtract(centre, (width / 2, height / 2))
+    return matrix
+
+
+def paste(
+    picture: Pixels, sprite: Pixels, centre: Point, length_px: float, angle_deg: float = 0
+) -> Floats:
+    """Draw `sprite` with its longer side `length_px` long; return its box, unclipped."""
+    scale = length_px / max(sprite.shape[:2])
+    matrix = placement(sprite, centre, length_px, angle_deg)
     solid = cv2.findNonZero((sprite[::3, ::3, 3] > 96).view(np.uint8))
     outline = np.zeros((1, 2)) if solid is None else cv2.convexHull(solid).reshape(-1, 2) * 3 + 1
     outline = outline @ matrix[:, :2].T + matrix[:, 2]

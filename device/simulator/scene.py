@@ -7,10 +7,11 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from device.cropping import mapped
 from device.frame import RgbFrame
 from device.pictures import size_of
-from device.simulator.canvas import clouds, paste, relight, veil
-from haulcam.arrays import Floats, Pixels, Size
+from device.simulator.canvas import Anatomy, Point, clouds, paste, placement, relight, veil
+from haulcam.arrays import Bools, Floats, Pixels, Size
 from haulcam.detections import Detections, area
 
 
@@ -26,6 +27,23 @@ class Actor:
     """None for a prop."""
     caught: bool = True
     """False for a pass through the view that ends with the animal swimming back out."""
+    anatomy: Anatomy | None = None
+
+    def pose(self, time_s: float) -> tuple[Point, float, float] | None:
+        """Its centre, length and angle, as `paste` takes them; None while it is off stage."""
+        times = self.marks[:, 0]
+        if not times[0] <= time_s <= times[-1]:
+            return None
+        x, y, angle = (np.interp(time_s, times, row) for row in self.marks[:, 1:].T)
+        return (x, y), self.length_px, angle
+
+    def covers(self, xy: Floats, time_s: float) -> Bools:
+        """Which of these points of the picture lie under it."""
+        if not (pose := self.pose(time_s)):
+            return np.zeros(len(xy), bool)
+        own = mapped(xy, cv2.invertAffineTransform(placement(self.sprite, *pose))).astype(int)
+        x, y = np.clip(own + 1, 0, np.add(size_of(self.sprite), 1)).T
+        return np.asarray(np.pad(self.sprite[..., 3], 1)[y, x] > 127)
 
 
 @dataclass(frozen=True)
@@ -73,20 +91,42 @@ class Scene:
 
     def draw(self, index: int) -> tuple[Pixels, Detections]:
         """A frame, and the boxes of the animals that are at least a quarter in view."""
-        time_s = index / self.fps
+        return self._draw(index)[:2]
+
+    def draw_in_detail(self, index: int) -> tuple[Pixels, Detections, list[Anatomy]]:
+        """As `draw`, with as much of each boxed animal's anatomy as is in sight."""
+        picture, labels, numbers = self._draw(index)
+        return picture, labels, [self._in_sight(number, index / self.fps) for number in numbers]
+
+    def _in_sight(self, number: int, time_s: float) -> Anatomy:
+        actor, *above = self.actors[number:]
+        pose, anatomy = actor.pose(time_s), actor.anatomy
+        if not pose or not anatomy or anatomy.outline is None:
+            return Anatomy(None, {}, {})
+        matrix = placement(actor.sprite, *pose)
+
+        def clear(xy: Floats) -> bool:
+            inside = ((xy > 0) & (xy < self.size)).all()
+            return bool(inside) and not any(other.covers(xy, time_s).any() for other in above)
+
+        outline = mapped(anatomy.outline, matrix)
+        points = {name: mapped(xy, matrix) for name, xy in anatomy.points.items()}
+        points = {name: xy for name, xy in points.items() if clear(xy[None])}
+        return Anatomy(outline if clear(outline) else None, points, anatomy.attributes)
+
+    def _draw(self, index: int) -> tuple[Pixels, Detections, list[int]]:
         picture = self.backdrop.copy()
-        boxes, class_ids = [], []
-        for actor in self.actors:
-            times = actor.marks[:, 0]
-            if times[0] <= time_s <= times[-1]:
-                x, y, angle = (np.interp(time_s, times, row) for row in actor.marks[:, 1:].T)
-                whole = paste(picture, actor.sprite, (x, y), actor.length_px, angle)
+        boxes, class_ids, numbers = [], [], []
+        for number, actor in enumerate(self.actors):
+            if pose := actor.pose(index / self.fps):
+                whole = paste(picture, actor.sprite, *pose)
                 seen = np.clip(whole, 0, self.size * 2)
                 if actor.species and area(seen) > area(whole) / 4:
                     boxes.append(seen)
                     class_ids.append(self.classes.index(actor.species))
+                    numbers.append(number)
         labels = Detections(np.reshape(boxes, (-1, 4)), np.eye(len(self.classes))[class_ids])
-        return self._weather(picture, index), labels
+        return self._weather(picture, index), labels, numbers
 
     def _weather(self, picture: Pixels, index: int) -> Pixels:
         """Sun and shade as the boat rolls, sediment, and the engine's vibration."""

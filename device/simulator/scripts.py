@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from device.simulator import props
-from device.simulator.animals import ANIMALS
+from device.simulator.animals import ANIMALS, FIGURES
 from device.simulator.scene import Actor, Scene
 from haulcam.arrays import Floats, Size
 
@@ -37,7 +37,8 @@ def table(seed: int, animals: int, size: Size = (640, 360), fps: float = 15) -> 
                 (time_s + stay_s + 0.5, *spot, angle + turn),
                 (time_s + stay_s + 1, *go, angle + turn),
             ]
-            actors.append(Actor(ANIMALS[species](rng), length, np.array(marks), species))
+            sprite, anatomy = FIGURES[species](rng)
+            actors.append(Actor(sprite, length, np.array(marks), species, anatomy=anatomy))
         if stay_s > 2:
             hands.append(_reach(rng, time_s + stay_s * 0.3, spot, height))
         time_s += stay_s + 1 + rng.choice([0.8, 2, 5])
