@@ -21,6 +21,7 @@ class Entry(NamedTuple):
 
 
 COMMANDS = {
+    "calibrate": Entry("device.commands.calibrate:calibrate", "Turn pixels into millimetres."),
     "card": Entry("device.commands.card:card", "Prepare a signed card that updates units."),
     "count": Entry("device.commands.count:count", "Count the animals in a video."),
     "corrections": Entry(

@@ -15,12 +15,18 @@ from haulcam.errors import HaulcamError
 from haulcam.profiles import ProfileName
 
 FORMAT = 1
+CALIBRATION_FORMAT = 1
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Polygon = Annotated[list[tuple[Share, Share]], Meta(min_length=3, max_length=200)]
 """Corners as fractions of the picture's width and height, from its top left."""
 ColourGain = Annotated[float, Meta(gt=0, le=32)]
 Side = Literal["top", "bottom", "left", "right"]
+FiveNumbers = Annotated[
+    list[Annotated[float, Meta(ge=-1e6, le=1e6)]], Meta(min_length=5, max_length=5)
+]
+Extent = Annotated[int, Meta(ge=16, le=20_000)]
+Millimetres = Annotated[float, Meta(gt=0, le=4000)]
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -103,6 +109,39 @@ class Rule(Section, frozen=True):
             raise ValueError("give either minutes or per")
 
 
+class Calibration(Section, frozen=True):
+    """What `haulcam calibrate` found. No key is optional, so a new one replaces the old whole."""
+
+    format: int
+    method: Literal["board", "ruler"]
+    size: tuple[Extent, Extent]
+    """Of the pictures for which it holds. At another size, a camera may see another view."""
+    plane: FiveNumbers
+    lens: FiveNumbers
+    area: Polygon
+    """Where in the picture it holds."""
+
+    def __post_init__(self) -> None:
+        if self.format != CALIBRATION_FORMAT:
+            raise ValueError(f"format {self.format} needs a newer haulcam")
+
+
+class Landing(Section, frozen=True):
+    """The sizes between which a species may be landed."""
+
+    species: Annotated[str, Meta(min_length=1, max_length=80)]
+    measurement: Annotated[str, Meta(min_length=1, max_length=80)]
+    sex: Literal["female", "male"] | None = None
+    min_mm: Millimetres | None = None
+    max_mm: Millimetres | None = None
+
+    def __post_init__(self) -> None:
+        if self.min_mm is None and self.max_mm is None:
+            raise ValueError("give min_mm, max_mm or both")
+        if self.min_mm and self.max_mm and self.min_mm >= self.max_mm:
+            raise ValueError("min_mm must be less than max_mm")
+
+
 class Deck(Section, frozen=True):
     wired: Annotated[str, Meta(pattern=r"\A((eth|en)\w{1,12})?\Z")] = ""
     """An Ethernet interface on which the fisher's page is also served."""
@@ -124,6 +163,8 @@ class Settings(Section, frozen=True):
     sync: Sync = Sync()
     deck: Deck = Deck()
     alerts: Annotated[list[Rule], Meta(max_length=20)] = []
+    calibration: Calibration | None = None
+    landing: Annotated[list[Landing], Meta(max_length=100)] = []
 
 
 def read_settings(path: Path) -> Settings:
@@ -155,12 +196,16 @@ def _explain(message: str) -> str:
     known = _keys(msgspec.inspect.type_info(Settings))
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", fault, re.DOTALL):
         key = f"{where}.{unknown[1]}".lstrip(".")
-        by_leaf = {name.rpartition(".")[2]: name for name in known}
+        table = key.partition(".")[0].partition("[")[0]
+        # Several tables can have a key of one name: that of the same table is meant, or the first.
+        names = sorted(reversed(known), key=lambda name: name.startswith(f"{table}."))
+        by_leaf = {name.rpartition(".")[2]: name for name in names}
         close = difflib.get_close_matches(unknown[1].lower(), by_leaf, 1)
         return f"unknown setting {key!r}" + (
             f"; did you mean {by_leaf[close[0]]!r}?" if close else ""
         )
-    kinds = getattr(known.get(where), "types", [known.get(where)])
+    setting = known.get(re.sub(r"\[\d+\]", "", where))
+    kinds = getattr(setting, "types", [setting])
     if choices := [value for kind in kinds for value in getattr(kind, "values", ())]:
         return f"{where} must be one of {', '.join(map(str, choices))}"
     return f"{where}: {fault}" if where else fault
@@ -169,6 +214,8 @@ def _explain(message: str) -> str:
 def _keys(kind: msgspec.inspect.Type, prefix: str = "") -> dict[str, msgspec.inspect.Type]:
     """The type of every setting, by its dotted name."""
     keys = {}
+    for inner in filter(None, [*getattr(kind, "types", ()), getattr(kind, "item_type", None)]):
+        keys |= _keys(inner, prefix)  # a table that is optional, or one of a list
     for field in getattr(kind, "fields", ()):
         keys[prefix + field.name] = field.type
         keys |= _keys(field.type, f"{prefix}{field.name}.")

@@ -86,6 +86,8 @@ def make_card(root: Path, key_path: Path, contents: Contents, serial: int | None
         named = [contents.enrolment.name]
     if contents.export and not named:
         raise HaulcamError("--export needs --unit: a card asks named units for their records")
+    if isinstance((contents.settings or {}).get("calibration"), dict) and len(set(named)) != 1:
+        raise HaulcamError("a calibration holds for one camera: name its unit with one --unit")
     serial = _next_serial(key_path, serial)
     secret_settings = SECRET_SETTING.search(msgspec.json.encode(contents.settings).decode())
     files = {OWNER_PUB: keys.public_pem(key.public_key())}

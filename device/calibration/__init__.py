@@ -1,0 +1,1 @@
+"""From pixels to millimetres: the marker board, fitting a calibration, and using one."""
