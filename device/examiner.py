@@ -1,5 +1,6 @@
 """Running a bundle's second stages on one animal: keypoints, an outline and attributes."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -104,8 +105,9 @@ class Examiner:
 def _fits(stage: AnyStage, shape: list[int]) -> bool:
     if isinstance(stage, Attribute):
         return shape == [1, len(stage.values)]
-    channels = len(stage.points) if isinstance(stage, Points) else 4
-    return len(shape) == 4 and shape == [1, shape[1], shape[1], channels]
+    maps, extra = (len(stage.points), 0) if isinstance(stage, Points) else (1, 1)
+    n = max(1, math.isqrt(shape[-1] // maps))
+    return len(shape) == 4 and shape == [1, shape[1], shape[1], n * n * maps + extra]
 
 
 def _trace(xy: Floats, confidence: float, stage: AnyStage, crop: Crop) -> Trace:
@@ -116,7 +118,7 @@ def _trace(xy: Floats, confidence: float, stage: AnyStage, crop: Crop) -> Trace:
 def _read_points(
     stage: Points, output: Floats, crop: Crop, class_name: str, reading: Reading
 ) -> None:
-    places, confidences = peaks(output)
+    places, confidences = peaks(unfolded(output, len(stage.points)))
     xy = mapped(places, window(crop.xyxy, stage))
     for name, point, confidence in zip(stage.points, xy, confidences.tolist(), strict=True):
         reading.points[name] = _trace(point[None], confidence, stage, crop)
@@ -128,7 +130,9 @@ def _read_points(
 
 
 def _read_outline(stage: Outline, output: Floats, crop: Crop, reading: Reading) -> None:
-    if found := traced(unfolded(output)):
+    if found := traced(unfolded(output[..., :-1], 1)[..., 0]):
         polygon = mapped(found[0], window(crop.xyxy, stage))
-        reading.outline = _trace(polygon, found[1], stage, crop)
+        outline = _trace(polygon, found[1], stage, crop)
+        covered = output[..., -1].max() > 0
+        reading.outline = outline._replace(sure=outline.sure and not covered)
         reading.paths.setdefault(BODY_LENGTH, reading.outline._replace(xy=midline(polygon)))

@@ -18,7 +18,7 @@ class Trace(NamedTuple):
     """(n, 2), in pixels of the source picture."""
     confidence: float
     sure: bool
-    """Whether the confidence reaches the stage's least, and all of it is inside the picture."""
+    """Whether it is confident enough for its stage, inside the picture, and not covered."""
 
     @property
     def length_px(self) -> float:

@@ -1,5 +1,6 @@
 """The geometry of an animal: points from heat maps, an outline from a mask, and its midline."""
 
+import math
 from functools import cache
 
 import cv2
@@ -43,10 +44,19 @@ def peaks(logits: Floats) -> tuple[Floats, Floats]:
     return xy / mass[:, None], mass / total
 
 
-def unfolded(cells: Floats) -> Floats:
-    """A mask from an output in which each cell holds the logits of its four quarters."""
-    side = len(cells)
-    return cells.reshape(side, side, 2, 2).transpose(0, 2, 1, 3).reshape(2 * side, 2 * side)
+def unfolded(cells: Floats, maps: int) -> Floats:
+    """Fine maps, from an output whose every cell holds a small square of each of them.
+
+    A network gives fine maps this way for a fraction of the cost of computing at their size.
+    """
+    side, n = len(cells), math.isqrt(cells.shape[2] // maps)
+    return cells.reshape(side, side, n, n, maps).swapaxes(1, 2).reshape(side * n, side * n, maps)
+
+
+def folded(fine: Floats, n: int) -> Floats:
+    """The reverse of `unfolded`, with squares of `n` by `n`."""
+    side = len(fine) // n
+    return fine.reshape(side, n, side, n, -1).swapaxes(1, 2).reshape(side, side, -1)
 
 
 def traced(logits: Floats) -> tuple[Floats, float] | None:
