@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 import sqlalchemy as sql
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from fleet import tables
@@ -14,11 +15,11 @@ from fleet.clocks import Clocks, correct_stored
 from fleet.haul_totals import Haul, HaulTotals
 from fleet.rows import Row, append, insert_missing
 from haulcam.clock import Stamp
-from haulcam.records import Alert, Animal, Body, ClockFix, Correction, Record, bodies_of
+from haulcam.records import Alert, Animal, Body, ClockFix, Correction, Record, Traits, bodies_of
 from sync.notices import AlertNotice, Author, describe_alert
 from sync.summary import verdict
 
-ANIMAL_COLUMNS = {"kind", "species", "fate", "score", "duration_s", "model"}
+ANIMAL_COLUMNS = {"kind", "species", "fate", "score", "duration_s", "model", "traits"}
 
 log = logging.getLogger(__name__)
 
@@ -124,6 +125,7 @@ def _animal_row(stream_id: int, record: Record, animal: Animal, haul: Haul) -> t
         animal.score,
         animal.duration_s,
         animal.model,
+        animal.traits and msgspec.json.encode(record.fields["traits"]).decode(),
         extra,
     )
 
@@ -149,8 +151,13 @@ def _apply_corrections(connection: Connection, units: set[str]) -> None:
         animal = connection.execute(animals.select().where(target)).one()
         # Two copies of a card can make the same revision. The id settles it, in any order.
         if (correction.revision, row.record) > (animal.revision or 0, animal.corrected_by or ""):
-            before = None if animal.struck else (animal.species, animal.fate)
-            totals[row.unit, row.name].summary.recount(before, verdict(correction))
+            traits = msgspec.json.decode(animal.traits or "null", type=Traits | None)
+            seen = Animal(animal.seen_species or animal.species, animal.score, traits=traits)
+            earlier = replace(
+                correction, species=animal.species, fate=animal.fate, struck=animal.struck
+            )
+            summary = totals[row.unit, row.name].summary
+            summary.recount(verdict(seen, earlier), verdict(seen, correction))
             changes = {
                 "species": correction.species,
                 "fate": correction.fate,

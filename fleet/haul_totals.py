@@ -7,7 +7,9 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from fleet import tables
+from fleet.kinds import pack
 from fleet.rows import Row, append, update_by_id
+from haulcam.frequencies import leaves
 from sync.summary import Summary
 
 Key = tuple[str, str]
@@ -53,16 +55,17 @@ class HaulTotals:
             return
         connection, hauls, catches = self._connection, tables.hauls, tables.catches
         latest = latest_changes(connection, {unit for unit, _ in self._hauls})
-        known = {
-            haul.id: _columns(haul, latest[unit] + 1)
-            for (unit, _), haul in self._hauls.items()
-            if haul.id
-        }
-        new = [
-            {"unit": unit, "name": name, **_columns(haul, latest[unit] + 1)}
-            for (unit, name), haul in self._hauls.items()
-            if not haul.id
-        ]
+        summaries = [haul.summary for haul in self._hauls.values()]
+        trees = (tree for summary in summaries for tree in (summary.counts, summary.sizes))
+        cells = iter(pack(connection, map(leaves, trees)))
+        known, new = {}, []
+        for (unit, name), haul in self._hauls.items():
+            columns = _columns(haul, latest[unit] + 1)
+            columns |= {"catch_cells": next(cells), "size_cells": next(cells)}
+            if haul.id:
+                known[haul.id] = columns
+            else:
+                new.append({"unit": unit, "name": name, **columns})
         if known:
             update_by_id(connection, hauls, known)
             connection.execute(catches.delete().where(catches.c.haul_id.in_(known)))

@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 metadata = MetaData()
 
 
@@ -88,10 +88,21 @@ hauls = Table(
     Column("pots", Integer),
     # Rises with each change to any of the unit's hauls, so that a reader can follow them.
     _required("change", BigInteger),
+    # The summary's counts and sizes, as `fleet.kinds` packs them. Null is the same as empty.
+    Column("catch_cells", LargeBinary),
+    Column("size_cells", LargeBinary),
     Index("hauls_by_change", "unit", "change"),
     Index("hauls_by_name", "name", "unit", unique=True),
     Index("hauls_by_unit", "unit", "started_ms"),
     Index("hauls_by_time", "started_ms"),
+)
+
+kinds = Table(
+    "kinds",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _required("name", Text),
+    Index("kinds_by_name", "name", unique=True),
 )
 
 catches = Table(
@@ -116,6 +127,8 @@ animals = Table(
     _required("score", Double),
     _required("duration_s", Double),
     _required("model", Text),
+    # JSON of its sizes and attributes, as the unit saw them.
+    Column("traits", Text),
     # JSON of the fields that have no column yet.
     Column("extra", Text),
     # Null unless corrected: what the unit saw, and the correction that stands.

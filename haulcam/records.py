@@ -11,10 +11,13 @@ from msgspec import Meta, Struct
 
 from haulcam.clock import Stamp
 from haulcam.errors import HaulcamError
+from haulcam.stages import UNKNOWN
 
 MAX_BODY_BYTES = 3000
 MAX_TEXT = 400
 MAX_POTS = 9999
+MAX_LENGTH_MM = 4000
+SEX = "sex"
 BYCATCH = "bycatch"
 """The code of the alerts that the rules in the settings raise."""
 
@@ -25,6 +28,28 @@ Name = Annotated[str, Meta(max_length=200, pattern=r"\A[^\x00]*\Z")]
 StreamId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
 Number = Annotated[int, Meta(ge=1, lt=2**31)]
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
+Word = Annotated[str, Meta(max_length=64, pattern=r"\A[^\x00]*\Z")]
+
+
+class Traits(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What a model's second stages found out about one animal."""
+
+    lengths_mm: dict[Word, Annotated[float, Meta(gt=0, le=MAX_LENGTH_MM)]] = {}
+    area_mm2: Annotated[int, Meta(ge=0, le=MAX_LENGTH_MM**2)] | None = None
+    attributes: dict[Word, Word] = {}
+    not_measured: Word = ""
+    """Why a length that the model can give is missing, such as "covered"."""
+    landing: Word = ""
+    """Advice by the landing sizes of the time: "undersized", "oversized", "check" or "within"."""
+
+    @property
+    def sex(self) -> str:
+        return self.attributes.get(SEX, UNKNOWN)
+
+
+def traits_as(species: str, seen_as: str, traits: Traits | None) -> Traits | None:
+    """The traits that stand after a correction. A model of one species cannot measure another."""
+    return Traits(not_measured="species corrected") if traits and species != seen_as else traits
 
 
 class _Body(Struct, frozen=True, omit_defaults=True, tag_field="kind", tag=str.lower, gc=False):
@@ -41,6 +66,7 @@ class Animal(_Body, frozen=True):
     """The model that saw it; empty for an animal added by hand."""
     duration_s: Seconds = 0.0
     """How long it was in view."""
+    traits: Traits | None = None
 
 
 class Watch(_Body, frozen=True):

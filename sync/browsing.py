@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from haulcam.records import Animal, Correction, Record
+from haulcam.records import Animal, Correction, Record, Traits, traits_as
 from sync.database import Database
 from sync.entries import from_line
 from sync.journal import Journal
@@ -25,6 +25,10 @@ class Counted(NamedTuple):
     def standing(self) -> Animal | Correction:
         """What has the species and fate that it counts as."""
         return self.correction or self.seen
+
+    @property
+    def traits(self) -> Traits | None:
+        return traits_as(self.standing.species, self.seen.species, self.seen.traits)
 
     @property
     def struck(self) -> bool:

@@ -94,9 +94,9 @@ class Journal:
         target = self.find(correction.stream, correction.number)
         if not target or not isinstance(animal := target.body, Animal):
             return  # lost to damage
-        before = verdict(self.correction(target.stream, target.number) or animal)
+        before = verdict(animal, self.correction(target.stream, target.number))
         for summary in self._summaries_of(target):
-            summary.recount(before, verdict(correction))
+            summary.recount(before, verdict(animal, correction))
         self.connection.execute(
             "REPLACE INTO corrections VALUES (?, ?, ?)",
             (target.stream, target.number, msgspec.json.encode(correction)),

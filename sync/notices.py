@@ -75,6 +75,7 @@ def describe_summary(author: Author, summary: Summary) -> dict[str, Any] | None:
         "total": summary.total,
         "counts": summary.counts,
         **({"pots": summary.pots} if summary.pots else {}),
+        **({"sizes": summary.sizes_by_species} if summary.sizes else {}),
     }
 
 

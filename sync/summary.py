@@ -1,19 +1,40 @@
 """The totals of one haul or trip. Boat and shore add them up with the same code."""
 
+from collections import Counter
+
 from msgspec import Struct
 
 from haulcam.clock import LATEST_MS, Stamp
-from haulcam.records import Animal, Body, Correction, Effort, Mark, Period, Record, Watch
+from haulcam.frequencies import LANDING, Tree, branches_of, bump, by_species, leaves
+from haulcam.records import (
+    Animal,
+    Body,
+    Correction,
+    Effort,
+    Mark,
+    Period,
+    Record,
+    Traits,
+    Watch,
+    traits_as,
+)
 
 MAX_MODELS, MAX_QUIET = 20, 200
 """No real haul comes near these. They bound the work that a faulty unit can cause on shore."""
 
-Verdict = tuple[str, str] | None
-"""The species and fate that an animal counts as, or None once it is struck."""
+Verdict = tuple[str, str, Traits | None] | None
+"""The species, fate and traits that an animal counts with, or None once it is struck."""
 
 
-def verdict(body: Animal | Correction) -> Verdict:
-    return None if isinstance(body, Correction) and body.struck else (body.species, body.fate)
+def verdict(animal: Animal, correction: Correction | None) -> Verdict:
+    if correction and correction.struck:
+        return None
+    standing = correction or animal
+    return (
+        standing.species,
+        standing.fate,
+        traits_as(standing.species, animal.species, animal.traits),
+    )
 
 
 class Summary(Struct):
@@ -38,12 +59,14 @@ class Summary(Struct):
     """Observed stretches that began after `last`. They count only if more activity follows."""
     effort: tuple[int, int] = (0, 0)
     """The revision that stands, and its pots. Only a haul has any."""
+    sizes: Tree = {}
+    """By species and fate, then as `branches_of` gives. A trip's are those of its hauls."""
 
     def add(self, record: Record, body: Body | None) -> None:
         """Take in a record. The effect of a correction is left to `recount`."""
         self.revision += 1
         if isinstance(body, Animal):
-            self._count(body.species, body.fate, 1)
+            self._count(body.species, body.fate, body.traits, 1)
             if body.model and body.model not in self.models and len(self.models) < MAX_MODELS:
                 self.models = sorted([*self.models, body.model])
             self._extend(record)
@@ -86,6 +109,16 @@ class Summary(Struct):
         return {species: sum(fates.values()) for species, fates in self.counts.items()}
 
     @property
+    def sizes_by_species(self) -> Tree:
+        return by_species(leaves(self.sizes))
+
+    @property
+    def advice(self) -> Counter[str]:
+        """How many animals had each advice on landing."""
+        parts = (part for fates in self.sizes.values() for part in fates.values())
+        return sum((Counter(part.get(LANDING)) for part in parts), Counter())
+
+    @property
     def pots(self) -> int | None:
         return self.effort[1] or None
 
@@ -107,13 +140,11 @@ class Summary(Struct):
             return first.wall_ms, min(first.wall_ms + span_ms, LATEST_MS), True
         return max(last.wall_ms - span_ms, 0), last.wall_ms, last.trusted
 
-    def _count(self, species: str, fate: str, change: int) -> None:
-        fates = self.counts.setdefault(species, {})
-        fates[fate] = fates.get(fate, 0) + change
-        if not fates[fate]:
-            del fates[fate]
-            if not fates:
-                del self.counts[species]
+    def _count(self, species: str, fate: str, traits: Traits | None, change: int) -> None:
+        bump(self.counts, (species, fate), change)
+        if traits and self.period == "haul":
+            for branch in branches_of(traits):
+                bump(self.sizes, (species, fate, *branch), change)
 
     def _extend(self, record: Record) -> None:
         stamp = record.stamp

@@ -20,14 +20,14 @@ from haulcam.settings import CALIBRATION_FORMAT, Calibration
 FIXED = 1e-7
 # How far from 0 each number can be expected to lie, before anything is seen.
 SCALE, LEVEL, TILT = [100.0], [FIXED] * 4, [0.5] * 4
-LENS, NO_LENS = [0.03, 0.03, 0.3, 0.1, 0.05], [FIXED] * 5
-CORNER_PX, CLICK_PX = 0.15, 0.5
+LENS, NO_LENS = [0.03, 0.03, 0.2, 0.05, 0.02], [FIXED] * 5
+CORNER_PX, CLICK_PX = 0.1, 0.5
 """How well a corner of the board, and a point picked on a ruler, are known at best."""
 MOST_MISFIT = {"board": 0.006, "ruler": 0.015}
 """As a share of the size of the board or the ruler."""
-MOST_DOUBT = {"board": 0.003, "ruler": 0.01}
+MOST_DOUBT = {"board": 0.004, "ruler": 0.01}
 """The standard error of a length, beyond which a place is left out of the calibrated area."""
-LEAST_AREA = 0.1
+LEAST_AREA = 0.05
 RULERS_FOR_TILT = 6
 SHORTEST_RULER_PX = 100
 GRID = 41

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from haulcam import keys
+from haulcam.frequencies import by_species, leaves
 from haulcam.options import PATH, data_option, json_option, print_json
 from haulcam.unit import Unit
 from sync.ledger import Ledger
@@ -33,7 +34,11 @@ def report(data: Path, as_json: bool) -> None:
     with Ledger(unit.ledger_path) as ledger:
         counts, hauls, unsettled = ledger.counts(), ledger.summaries("haul"), len(ledger.held())
     if as_json:
-        print_json({"counts": counts, "unit": unit.id, "unsettled": unsettled, "hauls": hauls})
+        sizes = by_species(leaf for haul in hauls for leaf in leaves(haul.sizes))
+        print_json({
+            "counts": counts, "unit": unit.id, "unsettled": unsettled, "sizes": sizes,
+            "hauls": hauls,
+        })  # fmt: skip
         return
     click.echo(f"{unit.id}: {sum(counts.values())} animals in {len(hauls)} hauls")
     for name, number in counts.items():

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import IO
 
 from haulcam.clock import Stamp, to_iso
+from haulcam.frequencies import leaves
 from haulcam.species import SpeciesCodes
 from haulcam.spreadsheet import as_cell
+from haulcam.trait_columns import TraitColumns
 from haulcam.unit import Unit
 from sync.browsing import animals_of_trip, clock_fixes
 from sync.ledger import Ledger
@@ -31,9 +33,11 @@ def write_csv(unit: Unit, trip: Summary, out: IO[bytes]) -> None:
     """Each animal that is not struck, as corrected."""
     out.write(codecs.BOM_UTF8)
     writer, codes = csv.writer(codecs.getwriter("utf-8")(out)), SpeciesCodes()
-    writer.writerow(COLUMNS)
     with Ledger(unit.ledger_path) as ledger:
-        pots = {haul.id: haul.pots for haul in ledger.hauls_of(trip.id)}
+        hauls = ledger.hauls_of(trip.id)
+        pots = {haul.id: haul.pots for haul in hauls}
+        sizes = TraitColumns((b[2:] for haul in hauls for b, _ in leaves(haul.sizes)), COLUMNS)
+        writer.writerow(map(as_cell, [*COLUMNS, *sizes.names]))
         fixes = {fix.stamp.boot: fix.stamp for fix in clock_fixes(ledger.database)}
         for animal in animals_of_trip(ledger.database, trip.id):
             if animal.struck:
@@ -45,6 +49,7 @@ def write_csv(unit: Unit, trip: Summary, out: IO[bytes]) -> None:
                 *(stamp.trusted, species, codes[species], animal.standing.fate, record.area),
                 *(seen.score, seen.duration_s, seen.model, bool(animal.correction), seen.species),
                 animal.picture and f"pictures/{animal.picture}",
+                *sizes.cells(animal.traits),
             ]
             writer.writerow([record.id, *(as_cell(c) if isinstance(c, str) else c for c in row)])
 

@@ -15,6 +15,7 @@ from fleet.exports import WRITERS
 from fleet.listing import LISTINGS
 from fleet.store import Store
 from haulcam.clock import to_iso
+from haulcam.frequencies import by_species
 from haulcam.species import SpeciesCodes
 from haulcam.web.download import Download
 from haulcam.web.site import SIMULATED_PREFIX, whole_number
@@ -53,6 +54,11 @@ def api(store: Store, totals: Totals, folder: Path) -> Blueprint:
         groups = totals.current().where(filters.selection()).by_species(field)
         return _json([{field: name, "counts": counts} for name, counts in groups.items()])
 
+    @site.get("/sizes")
+    def sizes() -> Response:
+        totals.catch_up()
+        return _json(by_species(totals.sizes(filters.selection())))
+
     @site.get("/hauls")
     def hauls() -> Response:
         with store.transaction() as connection:
@@ -83,7 +89,7 @@ def api(store: Store, totals: Totals, folder: Path) -> Blueprint:
             ]
         )
 
-    @site.get("/export/<any(animal, haul):per>s.<kind>")
+    @site.get("/export/<any(animal, haul, length):per>s.<kind>")
     def export(per: str, kind: str) -> Download:
         if kind not in WRITERS:
             abort(404, f"An export's name ends in one of {', '.join(WRITERS)}.")

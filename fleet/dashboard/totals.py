@@ -2,9 +2,11 @@
 
 import struct
 import threading
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
+from functools import cache
 
 import msgspec
 import numpy as np
@@ -12,23 +14,30 @@ import sqlalchemy as sql
 from numpy.typing import NDArray
 
 from fleet.haul_totals import latest_changes
+from fleet.kinds import CELL, is_length, read_kinds
 from fleet.listing import DAY_MS, FATES, Selection
 from fleet.store import Store
 from fleet.tables import hauls
 from haulcam.areas import coarsened
 from haulcam.clock import EPOCH
+from haulcam.frequencies import Branch, Leaf
+from haulcam.records import MAX_LENGTH_MM
 
-FIELDS = ("unit", "day", "area", "species", "fate", "animals")
-ROW = struct.Struct(f"={len(FIELDS)}i")
-CHANGED = sql.select(*hauls.c["id", "started_ms", "area", "summary"]).where(
+HEAD_FIELDS = ("unit", "day", "area", "cells")
+HEAD = struct.Struct(f"={len(HEAD_FIELDS)}i")
+LENGTHS = MAX_LENGTH_MM + 1
+HAULS_AT_A_TIME = 25_000
+CHANGED = sql.select(*hauls.c["id", "started_ms", "area", "catch_cells", "size_cells"]).where(
     hauls.c.unit == sql.bindparam("unit"), hauls.c.change > sql.bindparam("after")
 )
 
 Columns = dict[str, NDArray[np.int32]]
 
 
-class _Counts(msgspec.Struct):
-    counts: dict[str, dict[str, int]]
+class _Haul(msgspec.Struct, gc=False):
+    head: bytes
+    catch: bytes
+    sizes: bytes
 
 
 @dataclass(frozen=True)
@@ -91,11 +100,25 @@ class Totals:
         with self._lock:
             self._follow()
             if self._catch is None:
-                rows = np.frombuffer(b"".join(self._hauls.values()), np.int32)
-                columns = dict(zip(FIELDS, rows.reshape(-1, len(FIELDS)).T.copy(), strict=True))
-                names = {field: list(known) for field, known in self._numbers.items()}
-                self._catch = Catch(columns, names | {"fate": list(FATES)})
+                self._catch = self._gather()
             return self._catch
+
+    def sizes(self, selection: Selection) -> list[Leaf]:
+        """The chosen animals' sizes, as of the last `current`: a summary's, added over hauls."""
+        with self._lock:
+            found, kinds, names = list(self._hauls.values()), self._kinds, self._names()
+        chosen = Catch(_heads(found), names).where(replace(selection, species=None, fate=None))
+        parts = [found[row].sizes for row in chosen.columns["haul"].tolist()]
+        sums: Counter[int] = Counter()
+        for start in range(0, len(parts), HAULS_AT_A_TIME):  # to bound the memory
+            kind, length_mm, animals = _cells(parts[start : start + HAULS_AT_A_TIME])
+            sums.update(dict(_sums(kind.astype(np.int64) * LENGTHS + length_mm, animals)))
+        branches = ((kinds[key // LENGTHS], key % LENGTHS, count) for key, count in sums.items())
+        return [
+            ((*branch, str(length_mm)) if is_length(branch) else branch, count)
+            for branch, length_mm, count in branches
+            if selection.admits(*branch[:2])
+        ]
 
     def catch_up(self) -> None:
         """Read ahead, so that the next page need not."""
@@ -104,35 +127,60 @@ class Totals:
 
     def _forget(self) -> None:
         self._seen: dict[str, int] = {}
-        self._hauls: dict[int, bytes] = {}
+        self._hauls: dict[int, _Haul] = {}
+        self._kinds: dict[int, Branch] = {}
         self._numbers: dict[str, dict[str, int]] = {"unit": {}, "area": {}, "species": {}}
         self._catch = None
 
     def _follow(self) -> None:
-        decode = msgspec.json.Decoder(_Counts).decode
         with self._store.transaction() as connection:
             latest = latest_changes(connection)
             if any(latest.get(unit, 0) < seen for unit, seen in self._seen.items()):
                 self._forget()  # the database was restored from a backup
-            for unit, change in latest.items():
-                if change == (seen := self._seen.get(unit, 0)):
-                    continue
-                self._catch = None
-                for haul, started_ms, area, summary in connection.execute(
-                    CHANGED, {"unit": unit, "after": seen}
+            changed = [unit for unit, change in latest.items() if change != self._seen.get(unit, 0)]
+            if changed:
+                self._catch, self._kinds = None, read_kinds(connection)
+            area_number = cache(lambda area: self._number("area", coarsened(area)))
+            for unit in changed:
+                number = self._number("unit", unit)
+                for haul, started_ms, area, catch, sizes in connection.execute(
+                    CHANGED, {"unit": unit, "after": self._seen.get(unit, 0)}
                 ).all():
-                    day = (started_ms or 0) // DAY_MS
-                    head = self._number("unit", unit), day, self._number("area", coarsened(area))
-                    self._hauls[haul] = b"".join(
-                        ROW.pack(*head, self._number("species", species), FATES.index(fate), count)
-                        for species, fates in decode(summary).counts.items()
-                        for fate, count in fates.items()
-                    )
-                self._seen[unit] = change
+                    day, catch = (started_ms or 0) // DAY_MS, catch or b""
+                    head = HEAD.pack(number, day, area_number(area), len(catch) // CELL.size)
+                    self._hauls[haul] = _Haul(head, catch, sizes or b"")
+                self._seen[unit] = latest[unit]
+
+    def _gather(self) -> Catch:
+        found = list(self._hauls.values())
+        heads, (kind, _, animals) = _heads(found), _cells([haul.catch for haul in found])
+        species, fate = np.zeros((2, max(self._kinds, default=0) + 1), np.int32)
+        for number, branch in self._kinds.items():
+            species[number], fate[number] = (
+                self._number("species", branch[0]),
+                FATES.index(branch[1]),
+            )
+        columns = {field: heads[field].repeat(heads["cells"]) for field in ("unit", "day", "area")}
+        columns |= {"species": species[kind], "fate": fate[kind], "animals": animals.copy()}
+        return Catch(columns, self._names())
+
+    def _names(self) -> dict[str, list[str]]:
+        return {field: list(known) for field, known in self._numbers.items()} | {"fate": [*FATES]}
 
     def _number(self, field: str, name: str) -> int:
         known = self._numbers[field]
         return known.setdefault(name, len(known))
+
+
+def _heads(found: list[_Haul]) -> Columns:
+    rows = np.frombuffer(b"".join([haul.head for haul in found]), np.int32)
+    columns = dict(zip(HEAD_FIELDS, rows.reshape(-1, len(HEAD_FIELDS)).T, strict=True))
+    return columns | {"haul": np.arange(len(found), dtype=np.int32)}
+
+
+def _cells(parts: list[bytes]) -> NDArray[np.int32]:
+    """Three rows: kinds, lengths and animals."""
+    return np.frombuffer(b"".join(parts), "<i4").reshape(-1, 3).T
 
 
 def _sums(keys: NDArray[np.int64], counts: NDArray[np.int32]) -> Iterable[tuple[int, int]]:
