@@ -11,6 +11,7 @@ from haulcam.stages import Stage
 
 OUTSIDE = 114
 """The grey that stands for whatever lies beyond the picture."""
+CONTRAST, MOST_GAIN = 48, 5
 _TO_INDEX = np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]])
 _FROM_INDEX = np.linalg.inv(_TO_INDEX)
 
@@ -40,3 +41,10 @@ def cut(pixels: Pixels, place: Floats, side: int, outside: int = OUTSIDE) -> Pix
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     crop = cv2.warpAffine(pixels, matrix[:2], (fine, fine), None, flags, borderValue=(outside,) * 3)
     return crop if fine == side else cv2.resize(crop, (side, side), interpolation=cv2.INTER_AREA)
+
+
+def levelled(rgb: Pixels) -> Pixels:
+    """A crop with a grey mean and a standard contrast, so a dim one uses all of int8's steps."""
+    mean, spread = cv2.meanStdDev(rgb)
+    gain = CONTRAST / max(float(spread.mean()), CONTRAST / MOST_GAIN)
+    return cv2.transform(rgb, np.hstack([gain * np.eye(3), OUTSIDE - gain * mean]))

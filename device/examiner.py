@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from device.cropping import mapped, window
-from device.frame import Frame
+from device.cropping import levelled, mapped, window
+from device.frame import Frame, RgbFrame
 from device.readings import Answer, Reading, Trace, decide
 from device.runtime import open_model
 from device.shapes import midline, peaks, traced, unfolded
@@ -15,6 +15,9 @@ from haulcam.arrays import Floats, Pixels, Size
 from haulcam.bundle import Bundle
 from haulcam.errors import HaulcamError
 from haulcam.stages import BODY_LENGTH, AnyStage, Attribute, Outline, Points, stage_name
+
+EDGE_PX = 1.5
+"""What comes this close to the picture's edge may go on beyond it."""
 
 StageNetwork = Callable[[Pixels], Floats]
 """Takes a crop; gives the stage's one output, without its batch axis."""
@@ -79,7 +82,7 @@ class Examiner:
         for stage, network in zip(self.stages, self._networks, strict=True):
             if class_name not in stage.classes:
                 continue
-            output = network(crop.views[stage.file])
+            output = network(levelled(crop.views[stage.file]))
             if isinstance(stage, Points):
                 _read_points(stage, output, crop, class_name, reading)
             elif isinstance(stage, Outline):
@@ -102,6 +105,28 @@ class Examiner:
         }
 
 
+def check_stages(bundle: Bundle) -> None:
+    """Raise `HaulcamError` unless each stage loads, runs, and answers by what it is shown."""
+    stages = bundle.manifest.stages
+    if len(set(map(stage_name, stages))) < len(stages):
+        raise HaulcamError(f"{bundle.id} fails its self-test: two stages have the same name")
+    blobs = np.random.default_rng(0).integers(0, 256, (3, 12, 12, 3), np.uint8)
+    frames = [RgbFrame(pixels) for pixels in (*blobs, blobs[0] // 16, 255 - blobs[0] // 16)]
+    for stage in stages:
+        network = Int8Stage(stage, bundle.files[stage.file])
+        try:
+            answers = {network(frame.rgb((stage.side,) * 2)).tobytes() for frame in frames}
+            if len(answers) == 1:
+                raise ValueError("it gives one answer, whatever it is shown")
+            if unknown := set(stage.classes) - set(bundle.manifest.classes):
+                raise ValueError(f"the detector has no class {min(unknown)!r}")
+        except (RuntimeError, ValueError) as error:
+            reason = str(error).strip().partition("\n")[0]
+            raise HaulcamError(
+                f"{bundle.id} fails its self-test, in the {stage_name(stage)} stage: {reason}"
+            ) from error
+
+
 def _fits(stage: AnyStage, shape: list[int]) -> bool:
     if isinstance(stage, Attribute):
         return shape == [1, len(stage.values)]
@@ -111,7 +136,7 @@ def _fits(stage: AnyStage, shape: list[int]) -> bool:
 
 
 def _trace(xy: Floats, confidence: float, stage: AnyStage, crop: Crop) -> Trace:
-    inside = bool(((xy > 0) & (xy < crop.frame_size)).all())
+    inside = bool(((xy > EDGE_PX) & (xy + EDGE_PX < crop.frame_size)).all())
     return Trace(xy, confidence, inside and confidence >= stage.least_confidence)
 
 
@@ -133,6 +158,6 @@ def _read_outline(stage: Outline, output: Floats, crop: Crop, reading: Reading) 
     if found := traced(unfolded(output[..., :-1], 1)[..., 0]):
         polygon = mapped(found[0], window(crop.xyxy, stage))
         outline = _trace(polygon, found[1], stage, crop)
-        covered = output[..., -1].max() > 0
-        reading.outline = outline._replace(sure=outline.sure and not covered)
+        covered, overflows = output[..., -1].max() > 0, np.abs(found[0] - 0.5).max() > 0.495
+        reading.outline = outline._replace(sure=outline.sure and not (covered or overflows))
         reading.paths.setdefault(BODY_LENGTH, reading.outline._replace(xy=midline(polygon)))

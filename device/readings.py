@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,10 @@ class Trace(NamedTuple):
     @property
     def length_px(self) -> float:
         return path_length(self.xy)
+
+    def to_json(self, key: str, **more: Any) -> dict[str, Any]:
+        confidence = round(self.confidence, 4)
+        return {key: self.xy.round(1).tolist(), "confidence": confidence, "sure": self.sure, **more}
 
 
 @dataclass
