@@ -1,16 +1,18 @@
 """The int8 detector: a frame in, boxes out. Training scores its models through this too."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import cv2
 import numpy as np
 
+from device.decoding import Grid, make_grid
 from device.frame import Frame
 from device.pictures import fitted
 from device.runtime import open_model
 from haulcam.arrays import Bools, Floats, Pixels, Size
-from haulcam.bundle import DETECTOR, EDGE_TPU, Bundle, Manifest
+from haulcam.bundle import DETECTOR, EDGE_TPU, Anchors, Bundle, Manifest
 from haulcam.detections import Detections, iou
 from haulcam.errors import HaulcamError
 
@@ -18,7 +20,7 @@ PADDING = 114
 MAX_DETECTIONS = 300
 
 Network = Callable[[Pixels], tuple[Floats, Floats]]
-"""Takes the input bytes; gives each cell's box (rows, columns, 4) and class scores."""
+"""Takes the input bytes; gives each prediction's raw box and its class scores."""
 
 
 class Int8Network:
@@ -36,8 +38,7 @@ class Int8Network:
             or scores is None
             or (self._input["dtype"], self._input["quantization"]) != (np.int8, (1, -128))
             or list(self._input["shape"]) != [1, manifest.input.height, manifest.input.width, 3]
-            or list(scores["shape"][3:]) != [len(manifest.classes)]
-            or list(boxes["shape"]) != [*scores["shape"][:3], 4]
+            or not _suits(manifest, list(boxes["shape"]), list(scores["shape"]))
         ):
             raise HaulcamError(f"{manifest.name}: the model does not match the bundle's manifest")
         self._boxes, self._scores = boxes, scores
@@ -56,12 +57,22 @@ class Int8Network:
         return np.asarray((steps - zero) * scale)
 
 
+def _suits(manifest: Manifest, boxes: list[int], scores: list[int]) -> bool:
+    """Whether outputs of these shapes can be decoded as the manifest says."""
+    grid = [*boxes[1:], 0, 0][:2]
+    if isinstance(manifest.decoding, Anchors):
+        size, levels = (manifest.input.width, manifest.input.height), manifest.decoding.levels
+        grid = [sum(math.prod(level.cells(size)) * len(level.sizes) for level in levels)]
+    return boxes == [1, *grid, 4] and scores == [1, *grid, len(manifest.classes)]
+
+
 class Detector:
     """Fits a frame to a network's input, and turns the network's grid into `Detections`."""
 
     def __init__(self, manifest: Manifest, network: Network) -> None:
         self.manifest = manifest
         self._network = network
+        self._grid: Grid | None = None
         self._size = manifest.input.width, manifest.input.height
 
     @classmethod
@@ -77,8 +88,9 @@ class Detector:
         scaled = fitted(frame.size, self._size[::-1] if sideways else self._size)
         rgb = frame.rgb(scaled)
         boxes, scores = self._network(pad(cv2.transpose(rgb) if sideways else rgb, self._size))
-        stride = self._size[0] / scores.shape[1]
-        found = _decode(boxes, scores, stride, thresholds.score if min_score is None else min_score)
+        self._grid = self._grid or make_grid(self.manifest.decoding, self._size, boxes.shape[:-1])
+        least = thresholds.score if min_score is None else min_score
+        found = _decode(boxes, scores, self._grid, least)
         if not len(found):
             return found
         found = _merge(found, thresholds.overlap)
@@ -94,11 +106,11 @@ def pad(rgb: Pixels, size: Size) -> Pixels:
     return cv2.copyMakeBorder(rgb, 0, below, 0, right, cv2.BORDER_CONSTANT, value=(PADDING,) * 3)
 
 
-def _decode(boxes: Floats, scores: Floats, stride: float, min_score: float) -> Detections:
-    rows, columns = np.nonzero(scores.max(axis=2) >= max(min_score, 1e-3))
-    centres = np.stack([columns, rows, columns, rows], axis=1) + 0.5
-    xyxy = (centres + np.sinh(boxes[rows, columns]) * (-1, -1, 1, 1)) * stride
-    return Detections(xyxy, scores[rows, columns])[_has_area(xyxy)]
+def _decode(boxes: Floats, scores: Floats, grid: Grid, min_score: float) -> Detections:
+    scores = scores.reshape(-1, scores.shape[-1])
+    rows = np.flatnonzero(scores.max(axis=1) >= max(min_score, 1e-3))
+    xyxy = grid.take(rows).corners(boxes.reshape(-1, 4)[rows].astype(float))
+    return Detections(xyxy, scores[rows])[_has_area(xyxy)]
 
 
 def _has_area(xyxy: Floats) -> Bools:

@@ -43,6 +43,27 @@ class Distances(Struct, frozen=True, tag="distances", tag_field="kind"):
     """The output tensor that holds a probability for each class."""
 
 
+class Level(Struct, frozen=True):
+    """A grid of cells that each predict a box for every anchor."""
+
+    stride: Annotated[int, Meta(gt=0)]
+    sizes: Annotated[list[tuple[float, float]], Meta(min_length=1)]
+    """Each anchor's width and height, in input pixels."""
+
+    def cells(self, size: tuple[int, int]) -> tuple[int, int]:
+        """Columns and rows for an input of `size`."""
+        return -(-size[0] // self.stride), -(-size[1] // self.stride)
+
+
+class Anchors(Struct, frozen=True, tag="anchors", tag_field="kind"):
+    """A list of predictions, in order of level, row, column and anchor."""
+
+    boxes: str
+    """The output tensor that holds the centre's offset in cells, and log(size / anchor)."""
+    scores: str
+    levels: Annotated[list[Level], Meta(min_length=1)]
+
+
 class Thresholds(Struct, frozen=True):
     score: Fraction = 0.4
     """The lowest score that counts as an animal."""
@@ -59,7 +80,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     classes: Annotated[list[Name], Meta(min_length=1)]
     profile: ProfileName = "table"
     input: Input
-    decoding: Distances
+    decoding: Distances | Anchors
     thresholds: Thresholds = Thresholds()
     stages: list[AnyStage] = []
     scores: dict[str, float] = {}

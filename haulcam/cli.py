@@ -21,6 +21,8 @@ class Entry(NamedTuple):
 
 
 COMMANDS = {
+    "anchors": Entry("trainer.commands.anchors:anchors", "Fit YOLO's anchors to data.", "evaluate"),
+    "augment": Entry("trainer.commands.augment:augment", "Preview augmentations.", "evaluate"),
     "calibrate": Entry("device.commands.calibrate:calibrate", "Turn pixels into millimetres."),
     "card": Entry("device.commands.card:card", "Prepare a signed card that updates units."),
     "count": Entry("device.commands.count:count", "Count the animals in a video."),
@@ -38,6 +40,9 @@ COMMANDS = {
     "init": Entry("device.commands.unit:init", "Set up a unit's folder."),
     "keys": Entry("device.commands.card:keys", "Make the key that signs cards."),
     "model": Entry("device.commands.model:model", "Inspect a model bundle."),
+    "quantize": Entry(
+        "trainer.commands.quantize:quantize", "Convert a checkpoint, or compile for Coral.", "train"
+    ),
     "report": Entry("device.commands.unit:report", "Show what a unit has counted."),
     "run": Entry("device.commands.run:run", "Count into a unit's ledger: the daemon."),
     "simulate": Entry("device.commands.simulate:simulate", "Draw a scene with known truth."),

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from device.detector import Detector
 from haulcam.arrays import Pixels
-from haulcam.bundle import DETECTOR, Bundle, Distances
+from haulcam.bundle import DETECTOR, Bundle
 from haulcam.errors import HaulcamError
 from quantize.convert import tensor_names, to_int8
+from quantize.coral import with_twin
 from quantize.operations import check_operations
 from quantize.selftest import with_self_test
 
@@ -36,15 +37,18 @@ def quantise(
     reference: Detector,
     pictures: Sequence[Pixels],
     judge: Callable[[Detector], Verdict],
+    edge_tpu: bool = True,
 ) -> Bundle:
     """Convert a Keras `model`, calibrating on training `pictures`.
 
-    `reference` is the same model as a float detector, and lends its manifest.
+    `reference` is the same model as a float detector, and lends its manifest. A model that is
+    meant for the `edge_tpu` must use only its operations.
     """
     content = to_int8(model, pictures)
-    check_operations(content)
+    check_operations(content, edge_tpu)
     files = {DETECTOR: content}
-    manifest = replace(reference.manifest, decoding=Distances(**tensor_names(content)))
+    decoding = replace(reference.manifest.decoding, **tensor_names(content))
+    manifest = replace(reference.manifest, decoding=decoding)
     before, after = judge(reference), judge(Detector.from_bundle(Bundle.pack(manifest, files)))
     margin = max(MAX_LOSS_MAP50, 100 * CHANCE_OBJECTS / before.objects)
     if before.map50 < USABLE_MAP50:
@@ -59,4 +63,9 @@ def quantise(
         thresholds=replace(manifest.thresholds, score=after.best_threshold),
         scores={"validation_mAP50_float": before.map50, "validation_mAP50_int8": after.map50},
     )
-    return with_self_test(Bundle.pack(manifest, files))
+    bundle = with_self_test(Bundle.pack(manifest, files))
+    try:
+        return with_twin(bundle)
+    except HaulcamError as error:
+        log.info("This model will run on the CPU only, not on a Coral: %s", error)
+        return bundle

@@ -1,105 +1,141 @@
 """Making a new training picture: geometry, mosaics, pasted animals, occluders and negatives."""
 
+from collections.abc import Collection
+
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from device.detector import pad
+from device.detector import PADDING, pad
 from device.pictures import fitted, resize, size_of
 from device.simulator import props
 from device.simulator.canvas import paste
 from haulcam.arrays import Floats, Pixels, Size
 from haulcam.detections import area, intersection
+from trainer.augmentations import Dice
+from trainer.cutouts import Cutout
+from trainer.feeder import Batch
+from trainer.labelled import Labelled, moved
 from trainer.photometry import degrade
-from trainer.pool import Labelled, Pool
+from trainer.plan import Plan
+from trainer.pool import Pool
 
-MIN_VISIBLE = 0.2
-"""An animal with less of its box than this in the picture loses its label."""
+# The trawl paper's parameters.
+SCALE = (0.5, 1.5)
+TILT_DEG = 15
+SOURCES = 3
+
+GENTLE_FROM = 0.85
+"""The share of training after which pictures stay close to real ones."""
 
 
 class Composer:
-    """An endless supply of varied pictures of one size."""
+    """An endless supply of varied pictures, of the plan's crop and at the scale of its input."""
 
-    def __init__(self, pool: Pool, size: Size, rng: Generator) -> None:
-        self._pool, self._size, self._rng = pool, size, rng
+    def __init__(self, plan: Plan, rng: Generator, always: Collection[str] = ()) -> None:
+        self._pool = Pool(plan.train, plan.weights, plan.signatures, plan.design.size)
+        self._size, self._view = plan.crop, plan.design.size
+        self._rng, self._dice = rng, Dice(rng, plan.without, always)
         self._hands = [props.hand(rng) for _ in range(150)]
         self._clutter = [draw(rng) for draw in (props.weed, props.litter) for _ in range(60)]
         places = (props.board, props.chute, props.trawl)
-        self._drawn_grounds = [draw(rng, size) for draw in places for _ in range(20)]
+        self._drawn_grounds = [draw(rng, self._size) for draw in places for _ in range(20)]
 
-    def compose(self, gentle: bool = False) -> Labelled:
-        """One picture. `gentle` stays close to real frames, which suits the end of training."""
-        rng = self._rng
-        kinds = [0.75, 0, 0.12, 0.13] if gentle else [0.55, 0.15, 0.17, 0.13]
-        picture = (self._single, self._mosaic, self._pasted, self._empty)[rng.choice(4, p=kinds)]()
-        if rng.random() < 0.18:  # a small one, as in a tub beside the table
-            picture = self._add_animal(picture, scale=rng.uniform(0.2, 0.6))
-        if rng.random() < (0.25 if len(picture.xyxy) else 0.8):
+    def batch(self, size: int, done: float) -> Batch:
+        """Pictures, and for each a row of corners and class for every object, padded with -1."""
+        self._dice.strength = 0.4 if done > GENTLE_FROM else 1.0
+        pictures = [self.compose() for _ in range(size)]
+        most = max(1, *(len(picture.xyxy) for picture in pictures))
+        truth = np.full((size, most, 5), -1, np.float32)
+        for rows, picture in zip(truth, pictures, strict=True):
+            rows[: len(picture.xyxy)] = np.c_[picture.xyxy, picture.class_id]
+        return np.array([picture.rgb for picture in pictures]), truth
+
+    def compose(self) -> Labelled:
+        dice = self._dice
+        if dice.rolls("negatives"):
+            picture = Labelled(self._ground(self._size), np.empty((0, 4)), np.empty(0, int))
+        else:
+            picture = self._mosaic() if dice.rolls("mosaic") else self._single(self._size)
+        if dice.rolls("copy-paste"):
+            picture = self._pasted_on(picture)
+        if dice.rolls("occluders", None if len(picture.xyxy) else 0.8):
             self._occlude(picture)
-        rgb = degrade(picture.rgb, rng, 0.5 if gentle else 1.0)
-        return self._letterbox(picture._replace(rgb=rgb))
+        return self._letterbox(picture._replace(rgb=degrade(picture.rgb, dice)))
 
     def _ground(self, size: Size) -> Pixels:
         rng = self._rng
+        if not self._dice.allows("negatives"):
+            return np.full((size[1], size[0], 3), PADDING, np.uint8)
         drawn = self._drawn_grounds[rng.integers(len(self._drawn_grounds))]
         ground = drawn if rng.random() < 0.2 else self._pool.background(rng)
         if rng.random() < 0.25:
             ground = cv2.transpose(ground)
         return cv2.flip(resize(ground, size), int(rng.integers(-1, 2)))
 
-    def _empty(self) -> Labelled:
-        return Labelled(self._ground(self._size), np.empty((0, 4)), np.empty(0, int))
-
-    def _single(self, size: Size | None = None, zoom: float = 1) -> Labelled:
-        """A real picture, mirrored, turned, scaled and shifted over an empty ground."""
-        rng, size = self._rng, size or self._size
-        source = self._pool.picture(rng)
-        source_size = np.array(size_of(source.rgb))
-        scale = max(np.divide(size, source_size)) * zoom * np.exp(rng.triangular(-0.7, 0, 0.35))
-        tilt = rng.uniform(-15, 15) if rng.random() < 0.3 else 0
-        quarter = rng.random() < (0.5 if size[0] == size[1] else 0.12)
-        matrix = cv2.getRotationMatrix2D((0, 0), tilt + 90 * quarter, scale)
-        matrix[:, :2] *= rng.choice([-1, 1], 2) * np.exp(rng.normal(0, 0.06, 2))
-        shift = rng.normal(0, 0.3 if rng.random() < 0.2 else 0.08, 2)
-        matrix[:, 2] = (0.5 + shift) * size - matrix[:, :2] @ source_size / 2
+    def _single(self, size: Size, zoom: float = 1) -> Labelled:
+        """A real picture over an empty ground."""
+        source = self._pool.picture(self._rng)
+        matrix = self._placement(np.array(size_of(source.rgb)), size, zoom)
         rgb = self._ground(size)
         cv2.warpAffine(source.rgb, matrix, size, rgb, borderMode=cv2.BORDER_TRANSPARENT)
-        return _clipped(Labelled(rgb, _moved(source.xyxy, matrix), source.class_id))
+        return Labelled(rgb, moved(source.xyxy, matrix), source.class_id).clipped()
+
+    def _placement(self, source: Floats, size: Size, zoom: float) -> Floats:
+        """The affine map that mirrors, turns, scales and shifts a picture onto a canvas."""
+        rng = self._rng
+        view = np.multiply(size, self._view) / self._size
+        window = rng.uniform(-0.5, 0.5, 2) * (view - size)
+        if self._dice.rolls("geometric"):
+            stretch = np.exp(rng.triangular(np.log(SCALE[0]), 0, np.log(SCALE[1])))
+            tilt = rng.uniform(-TILT_DEG, TILT_DEG) if rng.random() < 0.4 else 0
+            quarter = rng.random() < (0.5 if view[0] == view[1] else 0.12)
+            scale = max(view) / max(source) * zoom * stretch
+            matrix = cv2.getRotationMatrix2D((0, 0), tilt + 90 * quarter, scale)
+            matrix[:, :2] *= rng.choice([-1, 1], 2) * np.exp(rng.normal(0, 0.06, 2))
+            window += rng.normal(0, 0.3 if rng.random() < 0.2 else 0.08, 2) * size
+        else:
+            matrix = np.eye(2, 3) * min(view / source)
+        matrix[:, 2] = window + np.divide(size, 2) - matrix[:, :2] @ source / 2
+        return matrix
 
     def _mosaic(self) -> Labelled:
         width, height = self._size
         x, y = (self._rng.uniform(0.35, 0.65, 2) * self._size).astype(int).tolist()
         rgb = np.empty((height, width, 3), np.uint8)
         boxes, class_ids = [], []
+        # A window's tiles keep their scale, since its objects are small enough already.
+        zoom = (0.9, 1.5) if self._size == self._view else (1.5, 2.2)
         for left, right in ((0, x), (x, width)):
             for top, bottom in ((0, y), (y, height)):
-                tile = self._single((right - left, bottom - top), self._rng.uniform(0.9, 1.5))
+                tile = self._single((right - left, bottom - top), self._rng.uniform(*zoom))
                 rgb[top:bottom, left:right] = tile.rgb
                 boxes.append(np.add(tile.xyxy, (left, top, left, top)))
                 class_ids.append(tile.class_id)
         return Labelled(rgb, np.vstack(boxes), np.concatenate(class_ids))
 
-    def _pasted(self) -> Labelled:
-        picture = self._empty()
-        animals = self._rng.choice([1, 1, 2, 3, 5])
-        near = 2.5 if self._rng.random() < 0.25 else 1  # as if it passed close to the lens
-        for _ in range(animals):
-            picture = self._add_animal(picture, scale=near * animals**-0.5)
+    def _pasted_on(self, picture: Labelled) -> Labelled:
+        """Add animals from other pictures. Each source is scaled as a whole."""
+        rng = self._rng
+        for _ in range(SOURCES):
+            scale = rng.uniform(*SCALE)
+            # Beyond the paper's range: an animal in a tub beside the table, or close to the lens.
+            scale *= rng.choice([1, 0.35, 2], p=[0.5, 0.4, 0.1])
+            for cutout in self._pool.cutouts(rng):
+                picture = self._with_animal(picture, cutout, scale)
         return picture
 
-    def _add_animal(self, picture: Labelled, scale: float) -> Labelled:
-        """Paste a cut-out animal at any angle, unless it would hide another."""
+    def _with_animal(self, picture: Labelled, cutout: Cutout, scale: float) -> Labelled:
+        """Paste a cut-out animal, unless it would hide another."""
         rng = self._rng
-        cutout = self._pool.cutout(rng)
-        if cutout is None:
-            return picture
-        length = max(24, min(cutout.share * scale, 0.9) * max(self._size) * rng.uniform(0.5, 1.25))
-        angle = rng.uniform(0, 360) if rng.random() < 0.5 else rng.choice([0, 180])
+        length = max(24, min(cutout.share * scale * max(self._view), 0.9 * max(self._size)))
+        sprite = cutout.sprite[:: rng.choice([-1, 1]), :: rng.choice([-1, 1])].copy()
+        angle = rng.uniform(-TILT_DEG, TILT_DEG) if rng.random() < 0.6 else rng.uniform(0, 360)
         x, y = rng.uniform(0.05, 0.95, 2) * self._size
         rgb = picture.rgb.copy()
-        box = paste(rgb, cutout.sprite, (x, y), length, angle)[None]
+        box = paste(rgb, sprite, (x, y), length, angle)[None]
         smaller = np.minimum(area(picture.xyxy), area(box))
-        added = _clipped(Labelled(rgb, box, np.array([cutout.class_id])))
+        added = Labelled(rgb, box, np.array([cutout.class_id])).clipped()
         if not len(added.xyxy) or (intersection(box, picture.xyxy)[0] > 0.4 * smaller).any():
             return picture
         class_id = np.concatenate([picture.class_id, added.class_id])
@@ -121,23 +157,12 @@ class Composer:
 
     def _letterbox(self, picture: Labelled) -> Labelled:
         """Often leave the grey margin that the detector gives a frame of another shape."""
-        if self._rng.random() < 0.5:
+        if not self._dice.allows("geometric") or self._rng.random() < 0.5:
             return picture
         shapes = [(16, 9), (16, 9), (16, 9), (16, 10), (4, 3), (5, 4), (1, 1)]
-        width, height = fitted(shapes[self._rng.integers(len(shapes))], self._size)
-        cropped = _clipped(picture._replace(rgb=picture.rgb[:height, :width]))
+        long, short = shapes[self._rng.integers(len(shapes))]
+        shape = (long, short) if self._view[0] >= self._view[1] else (short, long)
+        share = np.divide(fitted(shape, self._view), self._view)
+        width, height = np.rint(share * self._size).astype(int)
+        cropped = picture._replace(rgb=picture.rgb[:height, :width]).clipped()
         return cropped._replace(rgb=pad(cropped.rgb, self._size))
-
-
-def _moved(xyxy: Floats, matrix: Floats) -> Floats:
-    """Boxes after an affine map. Animals rarely fill their corners, so each is an ellipse."""
-    centres = (xyxy[:, :2] + xyxy[:, 2:]) / 2 @ matrix[:, :2].T + matrix[:, 2]
-    halves = np.sqrt(((xyxy[:, 2:] - xyxy[:, :2]) / 2) ** 2 @ (matrix[:, :2] ** 2).T)
-    return np.hstack([centres - halves, centres + halves])
-
-
-def _clipped(picture: Labelled) -> Labelled:
-    seen = np.clip(picture.xyxy, 0, size_of(picture.rgb) * 2)
-    sides = (seen[:, 2:] - seen[:, :2]).min(axis=1)
-    keep = (area(seen) >= MIN_VISIBLE * area(picture.xyxy)) & (sides >= 3)
-    return Labelled(picture.rgb, seen[keep], picture.class_id[keep])

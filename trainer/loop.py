@@ -1,31 +1,26 @@
-"""The training loop: paced by a budget, and resumed from its checkpoint."""
+"""The one training loop: paced by a budget, and resumed from its checkpoint."""
 
-import io
 import logging
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
+import tensorflow as tf
 
-from haulcam.arrays import Floats
 from haulcam.errors import HaulcamError
-from haulcam.files import write_atomically
 from haulcam.progress import progress_bar
-from trainer.compose import Composer
-from trainer.loss import detection_loss
+from trainer import checkpoint
+from trainer.cluster import Cluster
+from trainer.feeder import Batch, Source, feeding
 
 log = logging.getLogger(__name__)
 
-BATCH = 16
-PEAK_RATE = 4e-3
 WARM_UP_STEPS = 60
-GENTLE_FROM = 0.85
-"""The share of training after which pictures stay close to real ones."""
 CHECKPOINT_EVERY_S = 60
 REPORTS = 10
 
@@ -37,44 +32,80 @@ class Budget(NamedTuple):
     pictures: float = math.inf
 
 
+@dataclass(frozen=True)
+class Lesson:
+    """A network, and what it is to learn."""
+
+    build: Callable[[], keras.Model]
+    loss: Callable[[Any, Any], Any]
+    """Of a batch's truth and the network's outputs, which may be in half precision."""
+    source: Source
+    peak_rate: float = 4e-3
+    coach: Callable[[keras.Model], keras.Model] = lambda network: network
+    """Wraps the network in whatever only training needs."""
+    note: bytes = b""
+    """Kept in the checkpoint."""
+    seed: int = 0
+
+
 class Training:
-    """A model, its optimiser and the time spent on it so far."""
+    """A lesson under way: the network, its optimiser, and the time spent so far."""
 
-    def __init__(self, model: keras.Model, checkpoint: Path) -> None:
-        joined = keras.layers.Concatenate()([model.output["boxes"], model.output["logits"]])
-        self._stride = model.input.shape[1] // joined.shape[1]
-        self._model = keras.Model(model.input, joined)
-        optimiser = keras.optimizers.AdamW(PEAK_RATE, weight_decay=0.01, global_clipnorm=10.0)
-        optimiser.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
-        optimiser.build(self._model.trainable_variables)
-        self._model.compile(optimiser, detection_loss, jit_compile=False)
-        self._variables = [*self._model.weights, *optimiser.variables]
-        self._checkpoint = checkpoint
-        self.spent_s = 0.0
-        if checkpoint.exists():
-            self._restore()
-            log.info("Resuming from %s, after %.1f minutes", checkpoint, self.spent_s / 60)
+    def __init__(self, lesson: Lesson, path: Path, cluster: Cluster) -> None:
+        self._lesson, self._path, self._cluster = lesson, path, cluster
+        keras.utils.set_random_seed(lesson.seed)
+        keras.config.set_dtype_policy(cluster.policy)
+        try:
+            with cluster.strategy.scope():
+                self._network = lesson.build()
+                self._model = lesson.coach(self._network)
+                self._adam = keras.optimizers.AdamW(weight_decay=0.01, global_clipnorm=10.0)
+                self._adam.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
+                # float16 has so little range that small gradients vanish unless they are scaled.
+                scaled = cluster.precision == "float16"
+                self._optimiser = (
+                    keras.optimizers.LossScaleOptimizer(self._adam) if scaled else self._adam
+                )
+                self._optimiser.build(self._model.trainable_variables)
+        finally:
+            keras.config.set_dtype_policy("float32")
+        own = set(map(id, self._network.weights))
+        extra = [weight for weight in self._model.trainable_weights if id(weight) not in own]
+        self._groups = {"network": self._network.weights, "state": [*extra, *self._adam.variables]}
+        self.spent_s, self.pictures = 0.0, 0
+        self._restore()
 
-    @property
-    def steps(self) -> int:
-        return int(self._model.optimizer.iterations.numpy())
+    def copy_to(self, network: keras.Model) -> None:
+        """Give the weights to a float32 network of the same design, to score or convert."""
+        network.set_weights(self._network.get_weights())
 
-    def run(self, composer: Composer, budget: Budget, validate: Callable[[], float]) -> None:
+    def run(self, budget: Budget, validate: Callable[[], str] | None = None) -> None:
         """Train until the budget is spent. The learning rate falls as it goes."""
+        cluster = self._cluster
+        started = time.monotonic() - self.spent_s
 
         def spent() -> float:
-            return max(self.spent_s / budget.seconds, self.steps * BATCH / budget.pictures)
+            share = max(self.spent_s / budget.seconds, self.pictures / budget.pictures)
+            return float(cluster.as_first_has_it(np.float64(share)))
 
-        started = time.monotonic() - self.spent_s
-        saved_s, done = self.spent_s, spent()
-        losses = []
-        with progress_bar("Training", 1) as show, ThreadPoolExecutor(1) as feeder:
-            coming = feeder.submit(self._batch, composer, gentle=False)
+        saved_s, done, losses = self.spent_s, spent(), []
+        if done >= 1:
+            return
+        seed = self._lesson.seed, self.pictures, cluster.worker
+        step = None
+        with (
+            progress_bar("Training", 1) as show,
+            feeding(self._lesson.source, cluster.batch, cluster.feeders, seed) as take,
+        ):
             while done < 1:
-                batch = coming.result()
-                coming = feeder.submit(self._batch, composer, gentle=done > GENTLE_FROM)
-                losses.append(self._learn(batch, done))
+                batches = [take(done) for _ in range(cluster.devices)]
+                step = step or self._compiled(batches[0])
+                self._set_rate(done)
+                losses.append(float(step(batches)))
+                if not math.isfinite(losses[-1]):
+                    raise HaulcamError("training diverged; run the command again to resume")
                 self.spent_s = time.monotonic() - started
+                self.pictures += cluster.batch * cluster.strategy.num_replicas_in_sync
                 before, done = done, spent()
                 show(done)
                 if self.spent_s - saved_s > min(CHECKPOINT_EVERY_S, budget.seconds / 4):
@@ -82,44 +113,64 @@ class Training:
                     self._save()
                 if int(before * REPORTS) < int(done * REPORTS) < REPORTS:
                     # In a short run, validating would take the time that training needs.
-                    long_run = self.spent_s / done > 180
-                    score = f", validation mAP50 {validate():.1f}" if long_run else ""
-                    log.info("%3d%%: %d pictures, loss %.3f%s", 100 * done, self.steps * BATCH,
+                    score = f", {validate()}" if validate and self.spent_s / done > 600 else ""
+                    log.info("%3d%%: %d pictures, loss %.3f%s", 100 * done, self.pictures,
                              np.mean(losses), score)  # fmt: skip
                     losses.clear()
         self._save()
+        log.info("Trained on %d pictures in %.1f minutes", self.pictures, self.spent_s / 60)
 
-    def _learn(self, batch: tuple[Floats, Floats], done: float) -> float:
-        warmth = min(1, (self.steps + 1) / WARM_UP_STEPS)
+    def _set_rate(self, done: float) -> None:
+        warmth = min(1, (int(self._adam.iterations.numpy()) + 1) / WARM_UP_STEPS)
         decay = 0.505 + 0.495 * math.cos(math.pi * done)
-        self._model.optimizer.learning_rate = PEAK_RATE * warmth * decay
-        self._model.reset_metrics()
-        loss = float(self._model.train_on_batch(*batch))
-        if not math.isfinite(loss):
-            raise HaulcamError("training diverged; run the command again to resume")
-        return loss
+        self._adam.learning_rate = self._lesson.peak_rate * warmth * decay
 
-    def _batch(self, composer: Composer, gentle: bool) -> tuple[Floats, Floats]:
-        pictures = [composer.compose(gentle) for _ in range(BATCH)]
-        most = max(1, *(len(picture.xyxy) for picture in pictures))
-        truth = np.full((BATCH, most, 5), -1, np.float32)
-        for rows, picture in zip(truth, pictures, strict=True):
-            rows[: len(picture.xyxy)] = np.c_[picture.xyxy / self._stride, picture.class_id]
-        return np.array([picture.rgb for picture in pictures], np.float32), truth
+    def _compiled(self, example: Batch) -> Any:
+        """One step as a graph, from a batch for each of this machine's devices to the mean loss."""
+        strategy, model, optimiser = self._cluster.strategy, self._model, self._optimiser
+        pictures, truth = example
+        truth_shape = [None if axis == 1 else n for axis, n in enumerate(truth.shape)]
+        spec = (
+            tf.TensorSpec(pictures.shape, pictures.dtype),
+            tf.TensorSpec(truth_shape, truth.dtype),
+        )
+
+        def learn(pixels: Any, truth: Any) -> Any:
+            with tf.GradientTape() as tape:
+                outputs = model(tf.cast(pixels, tf.float32), training=True)
+                loss = self._lesson.loss(truth, outputs)
+                loss = (loss + sum(model.losses)) / strategy.num_replicas_in_sync
+                scaled = optimiser.scale_loss(loss)
+            weights = model.trainable_weights
+            optimiser.apply(tape.gradient(scaled, weights), weights)
+            return loss
+
+        def everywhere(batches: list[Any]) -> Any:
+            dealt = strategy.experimental_distribute_values_from_function(
+                lambda context: batches[context.replica_id_in_sync_group - self._cluster.worker]
+            )
+            return strategy.reduce("SUM", strategy.run(learn, dealt), axis=None)
+
+        return tf.function(everywhere, [[spec] * self._cluster.devices], autograph=False)
 
     def _save(self) -> None:
-        buffer = io.BytesIO()
-        np.savez(buffer, *(variable.numpy() for variable in self._variables), spent_s=self.spent_s)
-        self._checkpoint.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(self._checkpoint, buffer.getvalue())
+        groups = {name: [x.numpy() for x in group] for name, group in self._groups.items()}
+        progress = [self.spent_s, self.pictures]
+        checkpoint.save(self._path, self._lesson.note, progress=progress, **groups)
 
     def _restore(self) -> None:
-        try:
-            with np.load(self._checkpoint) as saved:
-                for number, variable in enumerate(self._variables):
-                    variable.assign(saved[f"arr_{number}"])
-                self.spent_s = float(saved["spent_s"])
-        except Exception as error:
-            raise HaulcamError(
-                f"{self._checkpoint}: damaged checkpoint; delete it to start again"
-            ) from error
+        """Resume from the first machine's checkpoint, whatever the others have."""
+        agreed = self._cluster.as_first_has_it
+        if not agreed(np.int32(self._path.exists())):
+            return
+
+        def read(name: str, like: list[Any]) -> list[Any]:
+            saved = like if self._cluster.worker else checkpoint.read_group(self._path, name, like)
+            return [agreed(array) for array in saved]
+
+        for name, group in self._groups.items():
+            for variable, value in zip(group, read(name, [x.numpy() for x in group]), strict=True):
+                variable.assign(value)
+        spent_s, pictures = read("progress", [np.float64(0), np.int64(0)])
+        self.spent_s, self.pictures = float(spent_s), int(pictures)
+        log.info("Resuming from %s, after %.1f minutes", self._path, self.spent_s / 60)

@@ -4,55 +4,70 @@ import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+import msgspec
 import numpy as np
 
-from device.pictures import fitted, read_picture, size_of
+from haulcam import bundle
 from haulcam.arrays import Floats, Size
 from haulcam.errors import HaulcamError
-from trainer import lookalikes
-from trainer.dataset import Dataset, Sample
+from trainer import anchors, framing, lookalikes
+from trainer.dataset import Dataset, Sample, unify
+from trainer.design import Design, Request
+from trainer.formats import read_dataset
 
 log = logging.getLogger(__name__)
 
-INPUT_PIXELS = 320 * 192
 VALIDATION_SHARE = 0.08
 MAX_VALIDATION = 400
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The pictures to learn from and to check on, and the shape of the network."""
+    """The pictures to learn from and to check on, and the network that learns."""
 
-    classes: list[str]
+    request: Request
+    design: Design
+    crop: Size
+    """The size of training pictures: the input's, or a window of it."""
+    without: frozenset[str]
+    """The augmentations that are off."""
     train: list[Sample]
     weights: Floats
     """How often each training picture is drawn."""
     signatures: Floats
     validation: list[Sample]
-    size: Size
-    stride: int
+    keypoint_names: list[str]
 
     @property
     def fingerprint(self) -> str:
         """Differs whenever a checkpoint of one plan would be wrong for the other."""
-        digest = hashlib.sha256(repr((self.classes, self.size, self.stride)).encode())
+        request = self.request
+        models = [bundle.load(model).id for model in (request.start, request.teacher) if model]
+        choices = self.design, self.crop, sorted(self.without), models, request.seed
+        digest = hashlib.sha256(msgspec.json.encode(choices))
         for sample in self.train:
             digest.update(sample.path.name.encode(errors="replace"))
             digest.update(sample.xyxy.tobytes() + sample.class_id.tobytes())
         return digest.hexdigest()[:12]
 
 
-def make_plan(
-    datasets: Sequence[Dataset], size: Size | None = None, stride: int | None = None
-) -> Plan:
+def read_datasets(request: Request) -> list[Dataset]:
+    datasets = unify([read_dataset(Path(path)) for path in request.datasets], request.renames)
+    for path, dataset in zip(request.datasets, datasets, strict=True):
+        if len(dataset.train) < 2:
+            raise HaulcamError(f"{path}: a data set needs a train split of at least two pictures")
+    return datasets
+
+
+def make_plan(request: Request) -> Plan:
     """Plan for the first data set; any others add variety. Test splits are never used."""
+    datasets = read_datasets(request)
     train: list[Sample] = []
     validation: list[Sample] = []
     weights, signatures = [], []
     for dataset in datasets:
-        if len(dataset.train) < 2:
-            raise HaulcamError("a data set needs a train split of at least two pictures")
         vectors = lookalikes.signatures(dataset.train)
         group = lookalikes.groups(vectors)
         kept = np.arange(len(group))
@@ -72,25 +87,41 @@ def make_plan(
         signatures.append(vectors[kept])
     if not any(len(sample.xyxy) for sample in validation):
         raise HaulcamError("the validation pictures hold no labelled object; label more pictures")
-    main = datasets[0].train
-    shapes = [size_of(read_picture(sample.path)) for sample in main[:: len(main) // 9 + 1]]
-    shape = sorted(shapes, key=lambda one: max(one) / min(one))[len(shapes) // 2]
-    size = size or _input_size(shape)
-    scaled = fitted(shape, size if shape[0] >= shape[1] else size[::-1])
-    sides = np.vstack([sample.xyxy[:, 2:] - sample.xyxy[:, :2] for sample in main]) * scaled
-    small = len(sides) and np.quantile(sides.min(axis=1), 0.25) < 32
-    stride = stride or (8 if small else 16)
-    log.info("%d pictures to train on and %d to validate; input %dx%d, stride %d",
-             len(train), len(validation), *size, stride)  # fmt: skip
-    validation = validation[:: len(validation) // MAX_VALIDATION + 1]
+    design, crop = _design(request, datasets[0].classes, datasets[0].train)
+    log.info("%d pictures to train on and %d to validate; %s at %dx%d",
+             len(train), len(validation), design.arch, *design.size)  # fmt: skip
     return Plan(
-        datasets[0].classes, train, np.concatenate(weights), np.vstack(signatures), validation,
-        size, stride,
+        request, design, crop, request.without, train, np.concatenate(weights),
+        np.vstack(signatures), validation[:: len(validation) // MAX_VALIDATION + 1],
+        datasets[0].keypoint_names,
     )  # fmt: skip
 
 
-def _input_size(shape: Size) -> Size:
-    """A landscape input of about the usual area, shaped like the pictures."""
-    aspect = min(max(shape) / min(shape), 3)
-    height = (INPUT_PIXELS / aspect) ** 0.5
-    return 32 * round(height * aspect / 32), 32 * round(height / 32)
+def _design(request: Request, classes: list[str], samples: Sequence[Sample]) -> tuple[Design, Size]:
+    """The network, and the size of the pictures that it trains on."""
+    shapes = framing.Shapes(samples)
+    size = request.size or shapes.input_size()
+    if request.start and not request.size:
+        start = bundle.load(request.start).manifest.input
+        size = start.width, start.height
+    levels = []
+    if request.arch.startswith("ssd"):
+        levels = anchors.ssd_levels(size)
+    elif request.arch.startswith("yolo"):
+        stock = request.anchors == "stock"
+        levels = anchors.yolo_levels(
+            anchors.YOLO_STOCK if stock else anchors.k_means(shapes.boxes(size))
+        )
+    crop = request.crop or (size if levels else shapes.crop(size))
+    design = Design(
+        arch=request.arch,
+        classes=classes,
+        size=size,
+        stride=request.stride or shapes.stride(size),
+        levels=levels,
+        edge_tpu=request.edge_tpu or request.arch == "default",
+        recursive=request.recursive,
+        deformable=request.deformable,
+        start=request.start,
+    )
+    return design, (min(crop[0], size[0]), min(crop[1], size[1]))

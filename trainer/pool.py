@@ -2,35 +2,20 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from device.pictures import fitted, read_picture, resize, size_of
-from haulcam.arrays import Floats, Ints, Pixels, Size
-from haulcam.detections import area, intersection
+from haulcam.arrays import Floats, Pixels, Size
+from trainer.cutouts import Cutout, cut_out
 from trainer.dataset import Sample
+from trainer.labelled import Labelled
 
-CACHED_PICTURES = 2500
-MAX_CUTOUTS = 600
-
-
-class Labelled(NamedTuple):
-    """A picture in memory, with boxes in its own pixels."""
-
-    rgb: Pixels
-    xyxy: Floats
-    class_id: Ints
-
-
-class Cutout(NamedTuple):
-    """An animal as a sprite, and its length as a share of its picture's longer side."""
-
-    sprite: Pixels
-    class_id: int
-    share: float
+CACHED_PIXELS = 500_000_000
+MAX_SOURCES = 600
+CUTOUTS_PER_SOURCE = 3
 
 
 class Pool:
@@ -43,9 +28,9 @@ class Pool:
         self._cumulative = np.cumsum(weights) / weights.sum()
         self._signatures = signatures
         self._longest = int(1.25 * max(size))
-        self._cutouts: list[Cutout] = []
-        self._load = lru_cache(CACHED_PICTURES)(self._read)
-        self._emptied = lru_cache(CACHED_PICTURES)(self._erase)
+        self._sources: list[list[Cutout]] = []
+        self._load = lru_cache(CACHED_PIXELS // self._longest**2)(self._read)
+        self._emptied = lru_cache(CACHED_PIXELS // self._longest**2 // 2)(self._erase)
 
     def picture(self, rng: Generator) -> Labelled:
         return self._load(self._pick(rng))
@@ -54,13 +39,20 @@ class Pool:
         """A training picture without its animals: the negative that data sets lack."""
         return self._emptied(self._pick(rng))
 
-    def cutout(self, rng: Generator) -> Cutout | None:
-        """An animal to paste elsewhere; None until one has been cut."""
-        if len(self._cutouts) < MAX_CUTOUTS and rng.random() < 4 / (len(self._cutouts) + 20) + 0.02:
-            cutout = _cut(self.picture(rng), rng)
-            if cutout is not None:
-                self._cutouts.append(cutout)
-        return self._cutouts[rng.integers(len(self._cutouts))] if self._cutouts else None
+    def cutouts(self, rng: Generator) -> list[Cutout]:
+        """Some of the animals of one picture, to paste elsewhere; none until any has been cut."""
+        sources = self._sources
+        if len(sources) < MAX_SOURCES and rng.random() < 3 / (len(sources) + 15) + 0.01:
+            index = self._pick(rng)
+            picture, details = self._load(index), self._samples[index].details
+            rows = rng.permutation(len(picture.xyxy))[:CUTOUTS_PER_SOURCE]
+            cut = [cut_out(picture, row, details[row].outline if details else ()) for row in rows]
+            if any(cut):
+                sources.append([cutout for cutout in cut if cutout])
+        if not sources:
+            return []
+        source = sources[rng.integers(len(sources))]
+        return [source[i] for i in rng.permutation(len(source))[: rng.integers(len(source)) + 1]]
 
     def _pick(self, rng: Generator) -> int:
         return int(np.searchsorted(self._cumulative[:-1], rng.random()))
@@ -102,37 +94,3 @@ def _covered(sample: Sample, size: Size) -> Pixels:
     for left, top, right, bottom in np.rint(grown * (size * 2)).astype(int):
         mask[top:bottom, left:right] = 255
     return mask
-
-
-def _cut(picture: Labelled, rng: Generator) -> Cutout | None:
-    """Separate one animal from its ground with GrabCut, unless it is tiny or in a heap."""
-    if not len(picture.xyxy):
-        return None
-    row = rng.integers(len(picture.xyxy))
-    box = picture.xyxy[row]
-    shared = intersection(box[None], picture.xyxy).sum() - area(box)
-    if min(box[2:] - box[:2]) < 16 or shared > 0.1 * area(box):
-        return None
-    size = size_of(picture.rgb)
-    margin = 0.2 * (box[2:] - box[:2])
-    around = np.clip([*(box[:2] - margin), *(box[2:] + margin)], 0, size * 2).astype(int)
-    patch = picture.rgb[around[1] : around[3], around[0] : around[2]]
-    small = resize(patch, fitted(size_of(patch), (112, 112)))
-    inner = box - np.tile(around[:2], 2)
-    left, top, right, bottom = (inner * small.shape[1] / patch.shape[1]).astype(int)
-    mask = np.full(small.shape[:2], cv2.GC_BGD, np.uint8)
-    mask[top:bottom, left:right] = cv2.GC_PR_FGD
-    if (mask == cv2.GC_BGD).mean() < 0.08:
-        return None
-    cv2.grabCut(small, mask, (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), 2,
-                cv2.GC_INIT_WITH_MASK)  # fmt: skip
-    solid = cv2.dilate((mask == cv2.GC_PR_FGD).astype(np.uint8) * 255, np.ones((2, 2), np.uint8))
-    _, _, width, height = cv2.boundingRect(solid)
-    box_area = (right - left) * (bottom - top)
-    if width * height < 0.65 * box_area or cv2.countNonZero(solid) < 0.2 * box_area:
-        return None
-    alpha = cv2.resize(solid, size_of(patch))
-    colour = cv2.multiply(patch, cv2.cvtColor(alpha, cv2.COLOR_GRAY2RGB), scale=1 / 255)
-    left, top, right, bottom = inner.astype(int)
-    sprite = np.dstack([colour, alpha])[top:bottom, left:right].copy()
-    return Cutout(sprite, int(picture.class_id[row]), max(sprite.shape[:2]) / max(size))

@@ -7,7 +7,7 @@ import matplotlib
 from PIL import Image, ImageDraw, ImageFont
 
 from device.pictures import fitted, read_picture, resize, size_of
-from haulcam.arrays import Floats, Size
+from haulcam.arrays import Floats, Pixels, Size
 
 COLOURS = ["#ee7a21", "#1673b8", "#13a07a", "#c471a5", "#e3bd24", "#62b8e8", "#7a5bc0", "#8b98a3"]
 """The pages' colours for species, which any kind of colour blindness tells apart."""
@@ -26,8 +26,8 @@ def font(size: int) -> ImageFont.FreeTypeFont:
 class Tile:
     """All places are in fractions of the picture."""
 
-    def __init__(self, path: Path, within: Size) -> None:
-        rgb = read_picture(path)
+    def __init__(self, source: Path | Pixels, within: Size) -> None:
+        rgb = read_picture(source) if isinstance(source, Path) else source
         self.image = Image.fromarray(resize(rgb, fitted(size_of(rgb), within)))
         self._draw = ImageDraw.Draw(self.image, "RGBA")
 

@@ -1,0 +1,60 @@
+"""Cutting an animal out of its picture, to be pasted into another."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from device.pictures import fitted, resize, size_of
+from haulcam.arrays import Floats, Ints, Pixels
+from haulcam.detections import area, intersection
+from trainer.labelled import Labelled
+
+
+class Cutout(NamedTuple):
+    """An animal as a sprite, and its length as a share of its picture's longer side."""
+
+    sprite: Pixels
+    class_id: int
+    share: float
+
+
+def cut_out(picture: Labelled, row: int, outline: Sequence[Floats]) -> Cutout | None:
+    """One animal, by its labelled `outline` if it has one; None if it cannot be cut cleanly."""
+    size, box = size_of(picture.rgb), picture.xyxy[row]
+    if min(box[2:] - box[:2]) < 16:
+        return None
+    margin = 0.2 * (box[2:] - box[:2])
+    around = np.clip([*(box[:2] - margin), *(box[2:] + margin)], 0, size * 2).astype(int)
+    patch = picture.rgb[around[1] : around[3], around[0] : around[2]]
+    inner = np.maximum(box - np.tile(around[:2], 2), 0).astype(int)
+    alpha: Pixels | None = None
+    if outline:
+        rings = [np.rint(ring * size - around[:2]).astype(np.int32) for ring in outline]
+        alpha = cv2.fillPoly(np.zeros(patch.shape[:2], np.uint8), rings, (255,), cv2.LINE_AA)
+    elif intersection(box[None], picture.xyxy).sum() <= 1.1 * area(box):  # not in a heap
+        alpha = _grab_cut(patch, inner)
+    if alpha is None:
+        return None
+    colour = cv2.multiply(patch, cv2.cvtColor(alpha, cv2.COLOR_GRAY2RGB), scale=1 / 255)
+    sprite = np.dstack([colour, alpha])[inner[1] : inner[3], inner[0] : inner[2]].copy()
+    return Cutout(sprite, int(picture.class_id[row]), max(sprite.shape[:2]) / max(size))
+
+
+def _grab_cut(patch: Pixels, box: Ints) -> Pixels | None:
+    """A mask of what in `box` differs from the ground around it, if that looks like all of it."""
+    small = resize(patch, fitted(size_of(patch), (112, 112)))
+    left, top, right, bottom = (box * small.shape[1] / patch.shape[1]).astype(int)
+    mask = np.full(small.shape[:2], cv2.GC_BGD, np.uint8)
+    mask[top:bottom, left:right] = cv2.GC_PR_FGD
+    if not 0.08 < (mask == cv2.GC_BGD).mean() < 0.99:
+        return None
+    cv2.grabCut(small, mask, (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), 2,
+                cv2.GC_INIT_WITH_MASK)  # fmt: skip
+    solid = cv2.dilate((mask == cv2.GC_PR_FGD).astype(np.uint8) * 255, np.ones((2, 2), np.uint8))
+    _, _, width, height = cv2.boundingRect(solid)
+    box_area = (right - left) * (bottom - top)
+    if width * height < 0.65 * box_area or cv2.countNonZero(solid) < 0.2 * box_area:
+        return None
+    return cv2.resize(solid, size_of(patch))

@@ -1,0 +1,33 @@
+"""A training picture in memory, and what moving and cropping it do to its boxes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from device.pictures import size_of
+from haulcam.arrays import Floats, Ints, Pixels
+from haulcam.detections import area
+
+MIN_VISIBLE = 0.2
+"""An animal with less of its box than this in the picture loses its label."""
+
+
+class Labelled(NamedTuple):
+    """A picture, with boxes in its own pixels."""
+
+    rgb: Pixels
+    xyxy: Floats
+    class_id: Ints
+
+    def clipped(self) -> "Labelled":
+        seen = np.clip(self.xyxy, 0, size_of(self.rgb) * 2)
+        sides = (seen[:, 2:] - seen[:, :2]).min(axis=1)
+        keep = (area(seen) >= MIN_VISIBLE * area(self.xyxy)) & (sides >= 3)
+        return Labelled(self.rgb, seen[keep], self.class_id[keep])
+
+
+def moved(xyxy: Floats, matrix: Floats) -> Floats:
+    """Boxes after an affine map. Animals rarely fill their corners, so each is an ellipse."""
+    centres = (xyxy[:, :2] + xyxy[:, 2:]) / 2 @ matrix[:, :2].T + matrix[:, 2]
+    halves = np.sqrt(((xyxy[:, 2:] - xyxy[:, :2]) / 2) ** 2 @ (matrix[:, :2] ** 2).T)
+    return np.hstack([centres - halves, centres + halves])

@@ -1,0 +1,146 @@
+"""MobileNetV3 and V4 in Keras, with timm's ImageNet weights."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from huggingface_hub import hf_hub_download
+from keras import ops
+from safetensors.numpy import load_file
+
+from haulcam.arrays import Floats
+from haulcam.errors import HaulcamError
+from trainer.networks.blocks import Activation, FoldedConv, hard_sigmoid, hard_swish
+
+V4 = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
+V3 = {
+    ("small", False): "timm/mobilenetv3_small_100.lamb_in1k",
+    ("large", False): "timm/mobilenetv3_large_100.ra_in1k",
+    ("small", True): "timm/tf_mobilenetv3_small_minimal_100.in1k",
+    ("large", True): "timm/tf_mobilenetv3_large_minimal_100.in1k",
+}
+"""By size, and by whether it is the minimal kind, without hard-swish and squeeze-excite."""
+V3_STRIDES = {"small": (2, 2, 2, 1, 2), "large": (1, 2, 2, 2, 1, 2)}
+V3_FIRST_SWISH = {"small": 2, "large": 3}
+
+
+def credit(repository: str) -> str:
+    return f"Backbone: {repository} (Ross Wightman, Apache-2.0), pretrained on ImageNet-1k"
+
+
+class _Pretrained:
+    """Makes layers of a timm model's weights. A layer that is asked for twice is shared."""
+
+    def __init__(self, repository: str) -> None:
+        self.weights = _download(repository)
+        # Models ported from TensorFlow were trained with its conventions.
+        ported = "/tf_" in repository
+        self._epsilon = 1e-3 if ported else 1e-5
+        self._mean = np.array([0.5] * 3 if ported else [0.485, 0.456, 0.406]) * 255
+        self._std = np.array([0.5] * 3 if ported else [0.229, 0.224, 0.225]) * 255
+        self._layers: dict[str, FoldedConv] = {}
+
+    def stem(self, pixels: Any, activation: Activation) -> Any:
+        """ImageNet's normalisation goes into the first layer, so that the unit feeds raw bytes."""
+        kernel, bias = self._fold("conv_stem", "bn1")
+        kernel = kernel / self._std[:, None]
+        bias = bias - np.einsum("hwio,i->o", kernel, self._mean)
+        return FoldedConv(kernel, bias, 2, activation, trainable=False)(pixels)
+
+    def conv(
+        self, x: Any, name: str, norm: str | None, activation: Activation | None, stride: int = 1
+    ) -> Any:
+        if name not in self._layers:
+            # The first layers find edges and colours, and are the dearest to train.
+            self._layers[name] = FoldedConv(
+                *self._fold(name, norm), stride, activation, trainable="blocks.0." not in name
+            )
+        return self._layers[name](x)
+
+    def _fold(self, conv: str, norm: str | None) -> tuple[Floats, Floats]:
+        weights = self.weights
+        kernel = weights[f"{conv}.weight"].transpose(2, 3, 1, 0)
+        if norm is None:
+            return kernel, weights[f"{conv}.bias"]
+        scale = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + self._epsilon)
+        return kernel * scale, weights[f"{norm}.bias"] - weights[f"{norm}.running_mean"] * scale
+
+
+@cache
+def _download(repository: str) -> dict[str, Floats]:
+    try:
+        return load_file(hf_hub_download(repository, "model.safetensors"))
+    except OSError as error:
+        raise HaulcamError(
+            f"cannot download {repository} from huggingface.co; the first training needs a network"
+        ) from error
+
+
+class MobileNetV4:
+    """MobileNetV4-Conv-Small, in two halves so that the second can run again."""
+
+    def __init__(self) -> None:
+        self._net = _Pretrained(V4)
+
+    def early(self, pixels: Any) -> dict[int, Any]:
+        """Features at strides 4 and 8."""
+        x, features = self._net.stem(pixels, ops.relu), {}
+        for stage, level in ((0, 4), (1, 8)):
+            for block, stride in ((0, 2), (1, 1)):
+                name = f"blocks.{stage}.{block}"
+                x = features[level] = self._net.conv(
+                    x, f"{name}.conv", f"{name}.bn1", ops.relu, stride
+                )
+        return features
+
+    def late(self, x: Any, feedback: dict[int, Any] | None = None) -> dict[int, Any]:
+        """Features at strides 16 and 32. `feedback` joins each after its first block."""
+        features = {}
+        for stage, level in ((2, 16), (3, 32)):
+            x = self._bottleneck(x, f"blocks.{stage}.0", 2)
+            x = x + feedback[level] if feedback else x
+            for block in range(1, 6):
+                x = features[level] = x + self._bottleneck(x, f"blocks.{stage}.{block}", 1)
+        return features
+
+    def _bottleneck(self, x: Any, block: str, stride: int) -> Any:
+        parts = ("dw_start", None, 1), ("pw_exp", ops.relu, 1), ("dw_mid", ops.relu, stride)
+        for part, activation, step in (*parts, ("pw_proj", None, 1)):
+            name = f"{block}.{part}"
+            if f"{name}.conv.weight" in self._net.weights:
+                x = self._net.conv(x, f"{name}.conv", f"{name}.bn", activation, step)
+        return x
+
+
+def mobilenet_v4(pixels: Any) -> dict[int, Any]:
+    """Features by stride, from 4 to 32."""
+    backbone = MobileNetV4()
+    features = backbone.early(pixels)
+    return features | backbone.late(features[8])
+
+
+def mobilenet_v3(pixels: Any, size: str, minimal: bool) -> dict[int, Any]:
+    """The two layers that SSD reads: the last expansion at stride 16, and the last of all."""
+    net = _Pretrained(V3[size, minimal])
+    swish = ops.relu if minimal else hard_swish
+    x, features = net.stem(pixels, swish), {}
+    for stage, first_stride in enumerate(V3_STRIDES[size]):
+        activation = swish if stage >= V3_FIRST_SWISH[size] else ops.relu
+        for block in range(4):
+            name, stride = f"blocks.{stage}.{block}", first_stride if block == 0 else 1
+            if f"{name}.conv_dw.weight" not in net.weights:
+                break
+            y, norms = x, (f"{name}.bn{number}" for number in (1, 2, 3))
+            if stage:  # the first block does not expand
+                y = net.conv(y, f"{name}.conv_pw", next(norms), activation)
+            if stride == 2:
+                features[16] = y
+            y = net.conv(y, f"{name}.conv_dw", next(norms), activation, stride)
+            if f"{name}.se.conv_reduce.weight" in net.weights:
+                summary = ops.mean(y, axis=(1, 2), keepdims=True)
+                summary = net.conv(summary, f"{name}.se.conv_reduce", None, ops.relu)
+                y = y * net.conv(summary, f"{name}.se.conv_expand", None, hard_sigmoid)
+            y = net.conv(y, f"{name}.conv_pw{'l' if stage else ''}", next(norms), None)
+            x = x + y if x.shape == y.shape else y
+    last = f"blocks.{len(V3_STRIDES[size])}.0"
+    return features | {32: net.conv(x, f"{last}.conv", f"{last}.bn1", swish)}
