@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from device.shapes import path_length
+from device.shapes import path_length, polygon_area
 from haulcam.arrays import Floats
 from haulcam.stages import UNKNOWN, Attribute
 
@@ -24,10 +24,6 @@ class Trace(NamedTuple):
     def length_px(self) -> float:
         return path_length(self.xy)
 
-    def to_json(self, key: str, **more: Any) -> dict[str, Any]:
-        confidence = round(self.confidence, 4)
-        return {key: self.xy.round(1).tolist(), "confidence": confidence, "sure": self.sure, **more}
-
 
 @dataclass
 class Reading:
@@ -39,6 +35,22 @@ class Reading:
     outline: Trace | None = None
     chances: dict[str, Floats] = field(default_factory=dict)
     """By attribute: the probability of each of its stage's `values`."""
+
+    def to_json(self) -> dict[str, Any]:
+        """The geometry, in pixels. A point or size that is not sure is None."""
+
+        def sure(trace: Trace, value: Any) -> Any:
+            return np.round(value, 1).tolist() if trace.sure else None
+
+        shown: dict[str, Any] = {
+            "points": {name: sure(point, point.xy[0]) for name, point in self.points.items()},
+            "lengths": {name: sure(path, path.length_px) for name, path in self.paths.items()},
+        }
+        shown = {subject: values for subject, values in shown.items() if values}
+        if self.outline:
+            shown["outline"] = self.outline.xy.round(1).tolist()
+            shown["area"] = sure(self.outline, polygon_area(self.outline.xy))
+        return shown
 
 
 class Answer(NamedTuple):

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from device.detector import Int8Network, Network, pad
+from device.examiner import check_stages
 from device.pictures import encode_jpeg, fitted, resize, size_of
 from haulcam.arrays import Floats, Pixels
 from haulcam.bundle import Bundle, Manifest
@@ -50,6 +51,7 @@ def check_model(bundle: Bundle) -> int:
         raise HaulcamError(
             f"{bundle.id} fails its self-test: its scores go in steps of {network.score_step:.2g}"
         )
+    check_stages(bundle)
     return check_answers(bundle, network)
 
 

@@ -123,7 +123,7 @@ def _match(found: Sequence[Detections], samples: Sequence[Sample], classes: int)
     # COCO's 100 boxes a picture would cap the recall on a crowded deck.
     most = max(100, 3 * max(len(sample.xyxy) for sample in samples))
     with contextlib.redirect_stdout(io.StringIO()):
-        run = COCOeval(*(_coco(one, len(samples), classes) for one in (truth, claims)), "bbox")
+        run = COCOeval(*(coco_of(one, len(samples), classes) for one in (truth, claims)), "bbox")
         run.params.areaRng, run.params.maxDets = [[0, 1e12]], [most]
         run.evaluate()
         run.accumulate()
@@ -154,7 +154,7 @@ def _annotations(image: int, xyxy: Floats, class_id: Ints, score: Floats) -> lis
     ]  # fmt: skip
 
 
-def _coco(annotations: list[dict[str, Any]], images: int, classes: int) -> COCO:
+def coco_of(annotations: list[dict[str, Any]], images: int, classes: int) -> COCO:
     coco = COCO()
     coco.dataset = {
         "images": [{"id": number} for number in range(images)],

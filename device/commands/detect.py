@@ -1,14 +1,17 @@
 """`haulcam detect`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from device.commands.options import model_option
 from device.detector import Detector
+from device.examiner import Examiner
 from device.frame import RgbFrame
 from device.pictures import find_pictures, read_picture
 from haulcam import bundle
+from haulcam.arrays import Floats
 from haulcam.errors import HaulcamError
 from haulcam.options import PATH, SCORE, json_option, print_json
 
@@ -24,11 +27,13 @@ def detect(paths: tuple[Path, ...], model: str, min_score: float | None, as_json
     A picture that cannot be read is reported and passed over, and the exit status is 1.
     """
     pictures = [picture for path in paths for picture in _pictures(path)]
-    detector = Detector.from_bundle(bundle.load(model))
+    loaded = bundle.load(model)
+    detector, examiner = Detector.from_bundle(loaded), Examiner(loaded)
     failed = False
     for picture in pictures:
         try:
-            found = detector.detect(RgbFrame(read_picture(picture)), min_score)
+            frame = RgbFrame(read_picture(picture))
+            found = detector.detect(frame, min_score)
         except (HaulcamError, OSError) as error:
             click.echo(f"Error: {error}", err=True)
             failed = True
@@ -38,12 +43,21 @@ def detect(paths: tuple[Path, ...], model: str, min_score: float | None, as_json
         shown = click.format_filename(picture)
         if as_json:
             boxes = [{"class": name, "score": round(s, 4), "box": box} for name, s, box in rows]
+            for one, name, xyxy in zip(boxes, names, found.xyxy, strict=True):
+                one |= _details(examiner, frame, xyxy, name)
             print_json({"image": shown, "detections": boxes})
         else:
             summary = ", ".join(f"{name} {score:.2f}" for name, score, _ in rows)
             click.echo(f"{shown}: {summary or 'nothing'}")
     if failed:
         raise SystemExit(1)
+
+
+def _details(examiner: Examiner, frame: RgbFrame, xyxy: Floats, name: str) -> dict[str, Any]:
+    """What the bundle's second stages add, if it has any for this class."""
+    reading = examiner.examine(frame, xyxy, name)
+    values = {key: answer.value for key, answer in examiner.attributes([reading]).items()}
+    return reading.to_json() | ({"attributes": values} if values else {})
 
 
 def _pictures(path: Path) -> list[Path]:

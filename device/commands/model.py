@@ -8,6 +8,7 @@ import msgspec
 from haulcam import bundle
 from haulcam.errors import HaulcamError
 from haulcam.options import PATH, json_option, print_json
+from haulcam.stages import stage_name
 from haulcam.unit import Unit
 
 
@@ -38,6 +39,7 @@ def show(name: str | None, data: Path | None, as_json: bool) -> None:
         ("input", f"{manifest.input.width}x{manifest.input.height}"),
         ("threshold", manifest.thresholds.score),
         *manifest.scores.items(),
+        *(("stage", f"{stage_name(s)}, for {', '.join(s.classes)}") for s in manifest.stages),
         *(("credit", credit) for credit in manifest.credits),
     ]
     for key, value in lines:

@@ -1,4 +1,4 @@
-"""A drawn animal's labels in COCO form, which holds an outline, keypoints and attributes at once."""
+"""Labels of drawn animals in COCO form, which holds outlines, keypoints and attributes at once."""
 
 from pathlib import Path
 from typing import Any
