@@ -1,11 +1,12 @@
 """The core: frames in, events out. It touches no camera, clock, disk or socket."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from device.frame import Frame
 from device.glance import glance_at, glance_size
+from device.measuring.measurer import Measurer
 from device.pacer import Pacer
 from device.presence import Presence
 from device.rules import is_catch
@@ -17,7 +18,7 @@ from device.zones import Zones
 from haulcam.arrays import Pixels
 from haulcam.bundle import Manifest
 from haulcam.detections import Detections
-from haulcam.records import Fate
+from haulcam.records import Fate, Traits
 from haulcam.settings import Counting
 
 
@@ -42,6 +43,7 @@ class Passage:
     last_frame: int
     first_s: float
     last_s: float
+    traits: Traits | None = None
 
 
 Event = Passage | Stretch
@@ -50,8 +52,10 @@ Event = Passage | Stretch
 class Pipeline:
     """Gate, detector, tracker and counting rule, for one stream of frames."""
 
-    def __init__(self, detector: Finder, counting: Counting) -> None:
-        self.detector = detector
+    def __init__(
+        self, detector: Finder, counting: Counting, measurer: Measurer | None = None
+    ) -> None:
+        self.detector, self.measurer = detector, measurer
         self.profile = counting.profile or detector.manifest.profile
         self.frames_detected = 0
         self._tuning = PROFILES[self.profile]
@@ -84,13 +88,17 @@ class Pipeline:
         glance = glance_at(frame, self._glance_size)
         stretch = self.visibility.update(glance, time_s, empty=not self.tracks)
         events: list[Event] = [stretch] if stretch else []
+        if self.measurer:
+            self.measurer.watch(glance.detail, self.tracks, time_s)
         if self._counting.gate and not self._pacer.wants(glance.detail, time_s):
             return events
         self.frames_detected += 1
         found = self.detector.detect(frame, self._tracker.weak_score)
         if self._counting.ignore:
             found = found[~self._zones.ignores(found.xyxy, self._size)]
-        events += map(self.judge, self._tracker.update(found, frame.index, time_s))
+        events += map(self._conclude, self._tracker.update(found, frame.index, time_s))
+        if self.measurer:
+            self.measurer.consider(frame, glance.detail, self.tracks)
         if self.profile == "table":
             self._review_table(glance.detail, frame)
         self._pacer.ran(glance.detail, time_s, self.tracks, self._tracker.waiting)
@@ -105,7 +113,7 @@ class Pipeline:
                 track.stay(*self._latest)
         stretch = self.visibility.cut(self._latest[1])
         self._latest = None
-        return [*map(self.judge, self._tracker.finish()), stretch]
+        return [*map(self._conclude, self._tracker.finish()), stretch]
 
     def judge(self, track: Track) -> Passage:
         """What a confirmed track amounts to, if it ends where it is now."""
@@ -119,7 +127,14 @@ class Pipeline:
             last_frame=track.last_frame,
             first_s=track.first_s,
             last_s=track.last_s,
+            traits=self.measurer.so_far(track) if self.measurer else None,
         )
+
+    def _conclude(self, track: Track) -> Passage:
+        passage = self.judge(track)
+        if not self.measurer:
+            return passage
+        return replace(passage, traits=self.measurer.conclude(track, passage.counted))
 
     def _review_table(self, detail: Pixels, frame: Frame) -> None:
         """An animal does not leave the table because the lights go out.
@@ -140,3 +155,5 @@ class Pipeline:
         self._pacer = Pacer(self._tuning.pace, self._zones.watched(self._glance_size))
         self._presence = Presence(frame.size)
         self.visibility = Visibility(frame.time_s)
+        if self.measurer:
+            self.measurer.begin(frame.size, on_table=self.profile == "table")

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 WATCH_EVERY_S = 300.0
 RESAVE_S = 0.5
-"""A track whose class, fate or place keeps changing is saved at most this often."""
+"""A track whose class, fate, size or place keeps changing is saved at most this often."""
 CARRYOVER_S = 2.0
 """A track that begins this soon after the first frame may be an animal from before a restart."""
 AT_ONCE_S = 0.3
@@ -135,7 +135,8 @@ class Recorder:
             key = earlier or f"{self._stream}/{track.number}"
             self._saved[track.number] = _Saved(key, carried=bool(earlier))
         saved = self._saved[track.number]
-        verdict = (True, passage.species, passage.fate) if passage.counted else (False,)
+        details = passage.species, passage.fate, passage.traits
+        verdict = (True, *details) if passage.counted else (False,)
         on_table = self.pipeline.profile == "table"
         moved = on_table and overlap(lying.box, saved.lying.box) < 0.6
         if verdict == saved.verdict and not moved:
@@ -185,7 +186,8 @@ class Recorder:
 
     def _animal(self, passage: Passage) -> Animal:
         duration_s = passage.last_s - passage.first_s
-        return Animal(passage.species, passage.score, passage.fate, self._model_id, duration_s)
+        named = passage.species, passage.score, passage.fate
+        return Animal(*named, self._model_id, duration_s, passage.traits)
 
     def _picture(self, track: int) -> str | None:
         """Write a track's best picture, and give its name. A count never waits on a picture."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from device.drawing import annotate
+from device.measuring.measurer import Measurer
 from device.pipeline import Event, Finder, Passage, Pipeline
 from device.video import Video
 from device.video_writer import VideoWriter
@@ -39,11 +40,15 @@ class Tally:
 
 
 def count_video(
-    path: Path, detector: Finder, counting: Counting, annotated: Path | None = None
+    path: Path,
+    detector: Finder,
+    counting: Counting,
+    annotated: Path | None = None,
+    measurer: Measurer | None = None,
 ) -> Tally:
     """Count as far as the video can be read, optionally writing it again with boxes drawn."""
     classes = detector.manifest.classes
-    pipeline = Pipeline(detector, counting)
+    pipeline = Pipeline(detector, counting, measurer)
     tally = Tally(dict.fromkeys(classes, 0))
     with ExitStack() as stack:
         video = stack.enter_context(Video(path, 0 if annotated else pipeline.max_gap_s))

@@ -1,6 +1,7 @@
 """What the counter tells the unit's other processes, through the runtime folder."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -9,12 +10,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from haulcam.clock import Stamp, system_clock
+from haulcam.errors import HaulcamError
+from haulcam.records import Traits
 from haulcam.unit import Unit
 
 LIVE = "live.json"
 PREVIEW = "preview.jpg"
 PREVIEW_WANTED = "preview.wanted"
 PREVIEW_LEASE_S = 3.0
+STILL, STILL_WANTED = "still.jpg", "still.wanted"
+STILL_WAIT_S = 4.0
 STALE_S = 20.0
 """A counter writes at least every two seconds; this allows for a restart."""
 
@@ -51,6 +56,7 @@ class InView(Struct, frozen=True):
     score: float
     box: Box
     confirmed: bool
+    traits: Traits | None = None
 
 
 class Live(Struct, frozen=True):
@@ -94,6 +100,19 @@ def ask_for_preview(unit: Unit) -> bytes | None:
         return (unit.runtime_folder / PREVIEW).read_bytes()
     except FileNotFoundError:
         return None
+
+
+def ask_for_still(unit: Unit) -> bytes:
+    """The next picture as JPEG, at the camera's full size and in high quality."""
+    path, asked_s = unit.runtime_folder / STILL, time.monotonic()
+    with suppress(FileNotFoundError):  # there is no folder while no counter runs
+        path.unlink(missing_ok=True)
+        share(unit.runtime_folder / STILL_WANTED, b"")
+        while time.monotonic() - asked_s < STILL_WAIT_S:
+            time.sleep(0.05)
+            with suppress(FileNotFoundError):
+                return path.read_bytes()
+    raise HaulcamError("the camera gives no picture just now")
 
 
 def preview_is_wanted(unit: Unit) -> bool:

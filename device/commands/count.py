@@ -1,20 +1,26 @@
 """`haulcam count`."""
 
 import csv
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import click
+import msgspec
 
 from device.commands.options import counting_options, model_option
 from device.detector import Detector
+from device.measuring.measurer import Measurer
 from device.pipeline import Passage
 from device.tally import count_video
 from haulcam import bundle
 from haulcam.errors import HaulcamError
+from haulcam.frequencies import branches_of
+from haulcam.landing import OVERSIZED, UNDERSIZED, idle_rules
 from haulcam.options import PATH, json_option, print_json
-from haulcam.settings import Counting
+from haulcam.settings import Counting, Settings, read_settings
 from haulcam.spreadsheet import as_text
+from haulcam.trait_columns import TraitColumns
 
 OUTPUT = click.Path(path_type=Path, dir_okay=False)
 COLUMNS = ("class", "score", "first_frame", "last_frame", "first_s", "last_s", "fate")
@@ -42,8 +48,15 @@ def count(
         if not output.parent.is_dir():
             raise HaulcamError(f"{output.parent}: no such folder")
     loaded = bundle.load(model)
-    tally = count_video(video, Detector.from_bundle(loaded), counting, annotate)
+    settings_path = click.get_current_context().params["settings"]
+    settings = read_settings(settings_path) if settings_path else Settings()
+    measurer = Measurer.of(loaded, settings)
+    tally = count_video(video, Detector.from_bundle(loaded), counting, annotate, measurer)
     events = [_describe(animal) for animal in tally.animals]
+    if measurer and measurer.mismatch:
+        click.echo(f"Warning: nothing is measured, because {measurer.mismatch}.", err=True)
+    for _, reason in idle_rules(settings.landing, loaded.manifest.classes, loaded.manifest.stages):
+        click.echo(f"Warning: a landing size is not applied, because {reason}.", err=True)
     if tally.fault:
         click.echo(f"Warning: {tally.fault}; these counts cover what could be read.", err=True)
     if as_json:
@@ -59,16 +72,41 @@ def count(
         })  # fmt: skip
     else:
         for name, number in tally.counts.items():
-            click.echo(f"{name}: {number}")
+            click.echo(f"{name}: {number}{_sizes_in_brief(name, tally.animals)}")
         click.echo(f"{tally.frames} frames; the detector ran on {tally.frames_detected}")
         for one in tally.blind:
             click.echo(
                 f"Could not see from {one.start_s:.0f} to {one.end_s:.0f} s: {one.blindness}"
             )
     if table:
-        with table.open("w", newline="", encoding="utf-8") as file:
-            rows = ([as_text(event["class"]), *list(event.values())[1:]] for event in events)
-            csv.writer(file).writerows([COLUMNS, *rows])
+        _write_table(table, tally.animals, bool(measurer))
+
+
+def _write_table(path: Path, animals: list[Passage], with_traits: bool) -> None:
+    branches = (branch for one in animals if one.traits for branch in branches_of(one.traits))
+    sizes = TraitColumns(branches, COLUMNS)
+    rows: list[list[Any]] = [[*COLUMNS, *(sizes.names if with_traits else ())]]
+    for animal in animals:
+        described = _describe(animal)
+        cells = sizes.cells(animal.traits) if with_traits else ()
+        rows.append([*(described[name] for name in COLUMNS), *cells])
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(
+            [as_text(c) if isinstance(c, str) else c for c in r] for r in rows
+        )
+
+
+def _sizes_in_brief(species: str, animals: list[Passage]) -> str:
+    notes: Counter[str] = Counter()
+    for traits in (one.traits for one in animals if one.species == species and one.traits):
+        notes["measured"] += bool(traits.lengths_mm)
+        notes[f"not measured: {traits.not_measured}"] += bool(
+            traits.not_measured and not traits.lengths_mm
+        )
+        notes[traits.landing] += traits.landing in (UNDERSIZED, OVERSIZED)
+        notes.update(f"{name} {value}" for name, value in traits.attributes.items())
+    brief = ", ".join(f"{number} {note}" for note, number in sorted((+notes).items()))
+    return f" ({brief})" if brief else ""
 
 
 def _describe(animal: Passage) -> dict[str, Any]:
@@ -81,4 +119,5 @@ def _describe(animal: Passage) -> dict[str, Any]:
         *times,
         animal.fate,
     )
-    return dict(zip(COLUMNS, values, strict=True))
+    traits = msgspec.structs.asdict(animal.traits) if animal.traits else {}
+    return dict(zip(COLUMNS, values, strict=True)) | traits

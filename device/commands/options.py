@@ -28,7 +28,7 @@ def counting_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options that shape counting, and pass them on as one `counting` argument."""
 
     @click.option("--profile", type=PROFILE, help=PROFILE_HELP)
-    @click.option("--settings", type=PATH, help="A settings file whose [counting] table applies.")
+    @click.option("--settings", type=PATH, help="A settings file, for counting and measuring.")
     @click.option("--no-gate", is_flag=True, help="Run the detector on every frame.")
     @wraps(command)
     def with_counting(

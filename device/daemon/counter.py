@@ -9,6 +9,7 @@ from device.daemon.memo import Memo
 from device.daemon.processor import Kind, ModelError, Processor
 from device.detector import Detector
 from device.frame import Frame
+from device.measuring.measurer import Measurer
 from device.pipeline import Pipeline
 from device.recorder import Recorder
 from device.storage.scribe import Scribe
@@ -65,7 +66,10 @@ class Counter:
             if self.on_probation and notes.model_crashes.get(loaded.id, 0) >= MAX_CRASHES:
                 raise ModelError(f"it crashed or hung the counter {MAX_CRASHES} times")
             self.processor = Processor(loaded, settings.coral, notes.coral_aborts, self._announce)
-            self.pipeline = Pipeline(Detector(loaded.manifest, self.processor), counting)
+            measurer = Measurer.of(loaded, settings)
+            if measurer and notes.model_crashes.get(loaded.id, 0) >= MAX_CRASHES:
+                measurer.give_up("the counter has crashed, so it now only counts")
+            self.pipeline = Pipeline(Detector(loaded.manifest, self.processor), counting, measurer)
         except HaulcamError as error:
             if not self._trial:  # even a model that has passed can decay on the SD card
                 raise

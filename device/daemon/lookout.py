@@ -117,5 +117,6 @@ class Lookout:
 def _needing_restart(settings: Settings) -> tuple[object, ...]:
     return (
         (settings.model, settings.coral, settings.counting),
+        (settings.calibration, settings.landing),
         (settings.camera, settings.storage, settings.position.gpsd, settings.hauls),
     )

@@ -159,6 +159,12 @@ class Monitor:
             yield Fault("undervoltage", "The power is too weak. Check the battery and the cable.")
         if self.heat.slowed:
             yield Fault("hot", "The unit is hot and has slowed down. Shade it.")
+        if (measurer := counter.pipeline.measurer) and measurer.mismatch:
+            yield Fault(
+                "calibration", f"Nothing is measured: {measurer.mismatch}. Calibrate again."
+            )
+        if measurer and measurer.fault:
+            yield Fault("measuring", f"Counting goes on, but measuring fails: {measurer.fault}.")
         if counter.processor.coral_failed:
             yield Fault("coral", f"Counting on the CPU, because {counter.processor.reason}.")
         if self._checked_s - (self._memo.notes.crashed_s or -inf) < MEMORY_S:

@@ -11,7 +11,17 @@ from device.pictures import encode_jpeg, fitted
 from device.pipeline import Pipeline
 from device.recorder import fractions
 from haulcam.clock import Clock
-from haulcam.live import LIVE, PREVIEW, Health, InView, Live, preview_is_wanted, share
+from haulcam.live import (
+    LIVE,
+    PREVIEW,
+    STILL,
+    STILL_WANTED,
+    Health,
+    InView,
+    Live,
+    preview_is_wanted,
+    share,
+)
 from haulcam.unit import Unit
 
 SOONEST_S, LATEST_S = 0.2, 2.0
@@ -35,7 +45,11 @@ class Publisher:
         classes = pipeline.detector.manifest.classes
         in_view = [
             InView(
-                classes[t.class_id], round(t.score, 2), fractions(t.last, frame.size), t.confirmed
+                classes[t.class_id],
+                round(t.score, 2),
+                fractions(t.last, frame.size),
+                t.confirmed,
+                pipeline.measurer.so_far(t) if pipeline.measurer else None,
             )
             for t in pipeline.tracks
             if frame and not t.misses
@@ -45,6 +59,9 @@ class Publisher:
             self.publish(Live(self._clock(), health, classes, in_view, writes))
         with suppress(OSError):
             self._preview(frame)
+            if frame:
+                (self._unit.runtime_folder / STILL_WANTED).unlink()  # fails unless one is wanted
+                share(self._unit.runtime_folder / STILL, encode_jpeg(frame.rgb(frame.size), 95))
 
     def publish(self, live: Live) -> None:
         with suppress(OSError):  # readers will find the counter silent, which is near the truth

@@ -1,0 +1,1 @@
+"""Sizes and attributes of each tracked animal, from its best few frames."""
