@@ -11,6 +11,7 @@ from device.decoding import Grid, make_grid
 from device.frame import Frame
 from device.pictures import fitted
 from device.runtime import open_model
+from device.tiling import detect_tiled
 from haulcam.arrays import Bools, Floats, Pixels, Size
 from haulcam.bundle import DETECTOR, EDGE_TPU, Anchors, Bundle, Manifest
 from haulcam.detections import Detections, iou
@@ -81,11 +82,21 @@ class Detector:
 
     def detect(self, frame: Frame, min_score: float | None = None) -> Detections:
         """The objects in `frame`, best first. `min_score` defaults to the bundle's."""
-        thresholds = self.manifest.thresholds
         width, height = frame.size
         # An upright phone picture would fill a third of a wide input, so it goes in on its side.
         sideways = (width - height) * (self._size[0] - self._size[1]) < 0
-        scaled = fitted(frame.size, self._size[::-1] if sideways else self._size)
+        within = self._size[::-1] if sideways else self._size
+        if tiling := self.manifest.tiling:
+            return detect_tiled(
+                lambda tile: self._look(tile, tile.size, sideways, min_score), frame, within, tiling
+            )
+        return self._look(frame, fitted(frame.size, within), sideways, min_score)
+
+    def _look(
+        self, frame: Frame, scaled: Size, sideways: bool, min_score: float | None
+    ) -> Detections:
+        thresholds = self.manifest.thresholds
+        width, height = frame.size
         rgb = frame.rgb(scaled)
         boxes, scores = self._network(pad(cv2.transpose(rgb) if sideways else rgb, self._size))
         self._grid = self._grid or make_grid(self.manifest.decoding, self._size, boxes.shape[:-1])

@@ -1,12 +1,13 @@
 """Writing pictures and their boxes as a YOLO-form data set."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from device.pictures import encode_jpeg, size_of
-from haulcam.arrays import Pixels
+from haulcam.arrays import Floats, Pixels
 from haulcam.detections import Detections
 from haulcam.errors import HaulcamError
 
@@ -31,6 +32,13 @@ class LabelWriter:
             rows = zip(boxes.class_id, np.hstack([(low + high) / 2, high - low]), strict=True)
             lines = (f"{c} {x:.5f} {y:.5f} {w:.5f} {h:.5f}\n" for c, (x, y, w, h) in rows)
             self._put(f"labels/{name}.txt", "".join(lines).encode())
+
+    def write_outlined(self, name: str, rgb: Pixels, outlines: Sequence[Floats]) -> None:
+        """Add one picture, with a polygon of pixels round each object of the first class."""
+        self.write(name, rgb, None)
+        rows = ((outline / size_of(rgb)).ravel() for outline in outlines)
+        lines = (f"0 {' '.join(f'{value:.4f}' for value in row)}\n" for row in rows)
+        self._put(f"labels/{name}.txt", "".join(lines).encode())
 
     def _put(self, name: str, content: bytes) -> None:
         path = self._folder / name

@@ -71,6 +71,14 @@ class Thresholds(Struct, frozen=True):
     """Boxes with a higher IoU than this are one object."""
 
 
+class Tiling(Struct, frozen=True):
+    """The detector looks at each frame several times. Zoom 1 fits the frame to its input."""
+
+    zooms: Annotated[list[Annotated[float, Meta(gt=0, le=4)]], Meta(min_length=1, max_length=4)]
+    largest_px: Annotated[int, Meta(gt=0)]
+    """A longer box than this, in input pixels, is believed only at the smallest zoom."""
+
+
 class Manifest(Struct, frozen=True, kw_only=True):
     """Everything about a model but its weights."""
 
@@ -82,6 +90,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     input: Input
     decoding: Distances | Anchors
     thresholds: Thresholds = Thresholds()
+    tiling: Tiling | None = None
     stages: list[AnyStage] = []
     scores: dict[str, float] = {}
     credits: list[str] = []

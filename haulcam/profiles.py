@@ -2,5 +2,5 @@
 
 from typing import Literal, get_args
 
-ProfileName = Literal["table", "chute", "trawl"]
+ProfileName = Literal["table", "chute", "trawl", "net"]
 PROFILE_NAMES: tuple[ProfileName, ...] = get_args(ProfileName)

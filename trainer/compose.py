@@ -15,7 +15,7 @@ from haulcam.detections import area, intersection
 from trainer.augmentations import Dice
 from trainer.cutouts import Cutout
 from trainer.feeder import Batch
-from trainer.labelled import Labelled, moved
+from trainer.labelled import Labelled, as_batch, moved
 from trainer.photometry import degrade
 from trainer.plan import Plan
 from trainer.pool import Pool
@@ -42,14 +42,8 @@ class Composer:
         self._drawn_grounds = [draw(rng, self._size) for draw in places for _ in range(20)]
 
     def batch(self, size: int, done: float) -> Batch:
-        """Pictures, and for each a row of corners and class for every object, padded with -1."""
         self._dice.strength = 0.4 if done > GENTLE_FROM else 1.0
-        pictures = [self.compose() for _ in range(size)]
-        most = max(1, *(len(picture.xyxy) for picture in pictures))
-        truth = np.full((size, most, 5), -1, np.float32)
-        for rows, picture in zip(truth, pictures, strict=True):
-            rows[: len(picture.xyxy)] = np.c_[picture.xyxy, picture.class_id]
-        return np.array([picture.rgb for picture in pictures]), truth
+        return as_batch([self.compose() for _ in range(size)])
 
     def compose(self) -> Labelled:
         dice = self._dice

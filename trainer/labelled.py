@@ -26,6 +26,15 @@ class Labelled(NamedTuple):
         return Labelled(self.rgb, seen[keep], self.class_id[keep])
 
 
+def as_batch(pictures: list[Labelled]) -> tuple[Pixels, Floats]:
+    """Pictures, and for each a row of corners and class for every object, padded with -1."""
+    most = max(1, *(len(picture.xyxy) for picture in pictures))
+    truth = np.full((len(pictures), most, 5), -1, np.float32)
+    for rows, picture in zip(truth, pictures, strict=True):
+        rows[: len(picture.xyxy)] = np.c_[picture.xyxy, picture.class_id]
+    return np.array([picture.rgb for picture in pictures]), truth
+
+
 def moved(xyxy: Floats, matrix: Floats) -> Floats:
     """Boxes after an affine map. Animals rarely fill their corners, so each is an ellipse."""
     centres = (xyxy[:, :2] + xyxy[:, 2:]) / 2 @ matrix[:, :2].T + matrix[:, 2]

@@ -12,7 +12,7 @@ import numpy as np
 from haulcam import bundle
 from haulcam.arrays import Floats, Size
 from haulcam.errors import HaulcamError
-from trainer import anchors, framing, lookalikes
+from trainer import anchors, framing, lookalikes, netting
 from trainer.dataset import Dataset, Sample, unify
 from trainer.design import Design, Request
 from trainer.formats import read_dataset
@@ -68,7 +68,10 @@ def make_plan(request: Request) -> Plan:
     validation: list[Sample] = []
     weights, signatures = [], []
     for dataset in datasets:
-        vectors = lookalikes.signatures(dataset.train)
+        # In a thumbnail all nets in open water are alike, so they are compared only to be split.
+        apart = request.profile == "net" and (dataset.val or dataset is not datasets[0])
+        blank = np.zeros((len(dataset.train), 1), np.float32)
+        vectors = blank if apart else lookalikes.signatures(dataset.train)
         group = lookalikes.groups(vectors)
         kept = np.arange(len(group))
         if dataset is datasets[0]:
@@ -100,7 +103,8 @@ def make_plan(request: Request) -> Plan:
 def _design(request: Request, classes: list[str], samples: Sequence[Sample]) -> tuple[Design, Size]:
     """The network, and the size of the pictures that it trains on."""
     shapes = framing.Shapes(samples)
-    size = request.size or shapes.input_size()
+    net = request.profile == "net"
+    size = request.size or (netting.INPUT if net else shapes.input_size())
     if request.start and not request.size:
         start = bundle.load(request.start).manifest.input
         size = start.width, start.height
@@ -112,7 +116,7 @@ def _design(request: Request, classes: list[str], samples: Sequence[Sample]) -> 
         levels = anchors.yolo_levels(
             anchors.YOLO_STOCK if stock else anchors.k_means(shapes.boxes(size))
         )
-    crop = request.crop or (size if levels else shapes.crop(size))
+    crop = request.crop or (size if levels else netting.WINDOW if net else shapes.crop(size))
     design = Design(
         arch=request.arch,
         classes=classes,

@@ -22,6 +22,7 @@ from trainer.design import Note
 from trainer.distillation import with_teacher
 from trainer.loop import Budget, Lesson, Training
 from trainer.loss import detection_loss
+from trainer.netting import Windows, tiling_for
 from trainer.networks import detectors
 from trainer.plan import Plan
 
@@ -52,6 +53,7 @@ class FloatDetector(Detector):
             profile=request.profile,
             input=Input(*design.size),
             decoding=design.decoding,
+            tiling=tiling_for(design.size, plan.crop) if request.profile == "net" else None,
             credits=list(dict.fromkeys(credits)),
         )
         super().__init__(manifest, self._run)
@@ -70,10 +72,11 @@ def train_detector(
     def coach(network: keras.Model) -> keras.Model:
         return with_teacher(network, bundle.load(teacher)) if teacher else network
 
+    windows = partial(Windows, plan.train, plan.weights, (design.size, plan.crop), plan.without)
     lesson = Lesson(
         build=partial(detectors.build, design, plan.crop),
         loss=partial(detection_loss, design.decoding, plan.crop),
-        source=partial(Composer, plan),
+        source=windows if plan.request.profile == "net" else partial(Composer, plan),
         peak_rate=WIDE_PEAK_RATE if design.arch.startswith("yolo") else PEAK_RATE,
         coach=coach,
         note=msgspec.json.encode(Note(plan.request, design)),

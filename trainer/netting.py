@@ -1,0 +1,121 @@
+"""What `--profile net` trains on: windows of the pictures, at the scales that tiling will use.
+
+Nothing is pasted, erased or joined, since each of those leaves a break in the mesh that is
+no hole, or a hole that has no label.
+"""
+
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from device.detector import pad
+from device.pictures import fitted, read_picture, resize, size_of
+from haulcam.arrays import Floats, Pixels, Size
+from haulcam.bundle import Tiling
+from haulcam.detections import area
+from trainer.augmentations import Dice
+from trainer.dataset import Sample
+from trainer.feeder import Batch
+from trainer.labelled import Labelled, as_batch
+from trainer.photometry import degrade
+
+INPUT, WINDOW = (640, 384), (256, 256)
+FINEST_ZOOM = 1.8
+"""The most at which a wide frame still takes only four tiles."""
+SMALLEST_PX = 12
+"""A picture is not shrunk so far that a hole in it is smaller than this."""
+STRENGTH = 0.35
+"""Of the usual blur and clouds, which soon wipe out thin twine."""
+CACHED_PICTURES = 400
+
+
+def tiling_for(size: Size, window: Size) -> Tiling:
+    """At the coarsest scale, the whole height of a frame fits a training window."""
+    coarsest = round(0.85 * min(window) / min(size), 2)
+    return Tiling([coarsest, 1.0, FINEST_ZOOM], largest_px=max(window))
+
+
+class Windows:
+    """An endless supply of windows, most of them on a hole."""
+
+    def __init__(
+        self,
+        samples: Sequence[Sample],
+        weights: Floats,
+        sizes: tuple[Size, Size],
+        without: Collection[str],
+        rng: Generator,
+    ) -> None:
+        """`sizes` are the network's input, and the window."""
+        self._samples, self._cumulative = samples, np.cumsum(weights) / weights.sum()
+        self._input, self._window = sizes
+        self._zooms = tiling_for(*sizes).zooms
+        self._rng, self._dice = rng, Dice(rng, without, strength=STRENGTH)
+        self._load = lru_cache(CACHED_PICTURES)(self._read)
+
+    def batch(self, size: int, done: float) -> Batch:
+        return as_batch([self.compose() for _ in range(size)])
+
+    def compose(self) -> Labelled:
+        rng, dice = self._rng, self._dice
+        source = self._load(int(np.searchsorted(self._cumulative[:-1], rng.random())))
+        if dice.allows("geometric"):
+            source = _mirrored(source, rng)
+        picture = self._cut(source)
+        rgb = degrade(picture.rgb, dice)
+        if dice.allows("colour") and rng.random() < 0.3:  # twine and water come in any colour
+            rgb = cv2.transform(rgb, np.eye(3)[rng.permutation(3)])
+        if dice.allows("colour") and rng.random() < 0.15:
+            rgb = cv2.bitwise_not(rgb)
+        return picture._replace(rgb=pad(rgb, self._window))
+
+    def _read(self, index: int) -> Labelled:
+        sample = self._samples[index]
+        rgb = read_picture(sample.path)
+        width, height = self._fit(rgb)
+        finest = round(width * FINEST_ZOOM), round(height * FINEST_ZOOM)
+        rgb = resize(rgb, min(size_of(rgb), finest))
+        return Labelled(rgb, sample.xyxy * (size_of(rgb) * 2), sample.class_id)
+
+    def _fit(self, rgb: Pixels) -> Size:
+        short, long = sorted(self._input)
+        return fitted(size_of(rgb), (long, short) if rgb.shape[1] >= len(rgb) else (short, long))
+
+    def _cut(self, source: Labelled) -> Labelled:
+        rng, size, window = self._rng, np.array(size_of(source.rgb)), np.array(self._window)
+        fit = self._fit(source.rgb)[0] / size[0]
+        low, high = 0.8 * self._zooms[0] * fit, 1.2 * max(1, fit)
+        middle = rng.random(2) * size
+        if len(source.xyxy):
+            box = source.xyxy[rng.integers(len(source.xyxy))]
+            high = min(high, max(low * 1.2, (window / (box[2:] - box[:2] + 1)).min()))
+            low = min(max(low, SMALLEST_PX / (area(source.xyxy).min() ** 0.5 + 1e-6)), high)
+        scale = np.full(2, low * (high / low) ** rng.random())
+        if self._dice.allows("geometric"):
+            scale *= np.exp(rng.normal(0, 0.08, 2))
+            if rng.random() < 0.2:  # as at the side of a frame, beyond which the input is grey
+                window = window * np.minimum(rng.uniform(0.6, 1.2, 2), 1)
+        extent = np.clip(window / scale, 1, size).astype(int)
+        if len(source.xyxy) and rng.random() < 0.85:
+            play = np.abs(extent - (box[2:] - box[:2])) * 0.6
+            middle = (box[:2] + box[2:]) / 2 + rng.uniform(-1, 1, 2) * play
+        left, top = np.clip(middle - extent / 2, 0, size - extent).astype(int).tolist()
+        width, height = np.clip(np.rint(extent * scale), 1, self._window).astype(int).tolist()
+        rgb = resize(source.rgb[top : top + extent[1], left : left + extent[0]], (width, height))
+        xyxy = (source.xyxy - (left, top, left, top)) * np.tile((width, height) / extent, 2)
+        return Labelled(np.ascontiguousarray(rgb), xyxy, source.class_id).clipped()
+
+
+def _mirrored(picture: Labelled, rng: Generator) -> Labelled:
+    """Any of the eight ways that a picture can be laid down."""
+    rgb, xyxy = picture.rgb, picture.xyxy.copy()
+    if rng.random() < 0.5:
+        rgb, xyxy = cv2.transpose(rgb), xyxy[:, [1, 0, 3, 2]]
+    for axis, side in enumerate(size_of(rgb)):
+        if rng.random() < 0.5:
+            rgb = cv2.flip(rgb, 1 - axis)
+            xyxy[:, [axis, axis + 2]] = side - xyxy[:, [axis + 2, axis]]
+    return Labelled(rgb, xyxy, picture.class_id)
