@@ -6,10 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from device.bycatch import Bycatch
 from haulcam.clock import Stamp
-from haulcam.records import Alert, Animal, Fate, Watch
-from haulcam.settings import Rule
+from haulcam.landing import UNDERSIZED, advise
+from haulcam.records import Alert, Animal, Fate, Traits, Watch
+from haulcam.settings import Landing, Rule
 from haulcam.web.site import SIMULATED_PREFIX
 from sync.broker import Broker
 from sync.ledger import Ledger
@@ -20,6 +23,11 @@ DAY_S, DAYS = 86400, 28
 POTS = {"crab": 62, "lobster": 20, "velvet crab": 18}
 TRAWL = {"nephrops": 72, "round fish": 16, "flat fish": 12}
 RULES = [Rule("round fish", above_percent=30, per="haul", at_least=40)]
+LANDING = [
+    Landing("crab", "carapace_width", min_mm=140),
+    Landing("lobster", "carapace_length", min_mm=90),
+    Landing("nephrops", "carapace_length", min_mm=25),
+]
 FATES: list[Fate] = ["kept", "returned"]
 FOGGED = {"code": "window", "text": "Wipe the window: it is fogged or blocked."}
 
@@ -61,7 +69,7 @@ def _fish(ledger: Ledger, vessel: Vessel) -> None:
             place = vessel.latitude + rng.gauss(0, 0.28), vessel.longitude + rng.gauss(0, 0.35)
             weights = [share * rng.uniform(0.55, 1.6) for share in vessel.catch.values()]
             animals = [
-                Animal(name, rng.uniform(0.6, 1), rng.choices(FATES, (2, 1))[0], "simulated")
+                made_up_animal(name, rng)
                 for name in rng.choices(list(vessel.catch), weights, k=rng.randint(35, 95))
             ]
             ledger.clock = ticker = _Ticker(time_s, rng.uniform(12, 22))
@@ -75,6 +83,20 @@ def _fish(ledger: Ledger, vessel: Vessel) -> None:
             time_s += 3600
     ledger.append(*(Alert(**fault) for fault in vessel.faults))
     ledger.clock = clock
+
+
+def made_up_animal(species: str, rng: random.Random) -> Animal:
+    traits = None
+    if rule := next((rule for rule in LANDING if rule.species == species), None):
+        sex = rng.choices(["female", "male", "unknown"], (5, 4, 1))[0]
+        length_mm = (rule.min_mm or 0) * rng.lognormvariate(0.13 + 0.06 * (sex == "male"), 0.12)
+        traits = Traits({rule.measurement: round(length_mm, 1)}, attributes={"sex": sex})
+        if rng.random() < 0.12:
+            traits = Traits(attributes=traits.attributes, not_measured="covered")
+        traits = replace(traits, landing=advise(LANDING, species, traits))
+    small = traits and traits.landing == UNDERSIZED
+    fate = rng.choices(FATES, (1, 20) if small else (3, 1))[0]
+    return Animal(species, rng.uniform(0.6, 1), fate, "simulated", traits=traits)
 
 
 class _Ticker:

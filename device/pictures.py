@@ -22,7 +22,12 @@ def find_pictures(folder: Path) -> list[Path]:
 
 def read_picture(path: Path) -> Pixels:
     """A picture of any depth and channels as upright 8-bit RGB."""
-    data = np.frombuffer(path.read_bytes(), np.uint8)
+    return decode_picture(path.read_bytes(), path)
+
+
+def decode_picture(content: bytes, path: Path | str) -> Pixels:
+    """As `read_picture`. `path` names it in an error."""
+    data = np.frombuffer(content, np.uint8)
     try:
         rgb = cv2.imdecode(data, cv2.IMREAD_COLOR_RGB) if data.size else None
     except cv2.error as error:

@@ -18,6 +18,7 @@ MAX_TEXT = 400
 MAX_POTS = 9999
 MAX_LENGTH_MM = 4000
 SEX = "sex"
+UNCALIBRATED = "no calibration"
 BYCATCH = "bycatch"
 """The code of the alerts that the rules in the settings raise."""
 

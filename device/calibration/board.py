@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from haulcam.arrays import Floats, Ints, Pixels
+from haulcam.errors import HaulcamError
 
 COLUMNS, ROWS = 9, 6
 SQUARE_MM, MARKER_MM = 28, 21
@@ -36,6 +37,11 @@ class Corners(NamedTuple):
         _, ours, theirs = np.intersect1d(self.ids, other.ids, return_indices=True)
         moves = np.linalg.norm(self.pixels[ours] - other.pixels[theirs], axis=1)
         return float(np.median(moves)) if len(moves) else np.inf
+
+
+def check_line(width_mm: float) -> None:
+    if not LEAST_MM <= width_mm <= MOST_MM:
+        raise HaulcamError(f"give the board's line in millimetres, from {LEAST_MM} to {MOST_MM}")
 
 
 def find_board(rgb: Pixels) -> Corners | None:

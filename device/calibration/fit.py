@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 
-from device.calibration.board import LEAST_MM, MOST_MM, Corners
+from device.calibration.board import Corners, check_line
 from device.calibration.plane import flatten
 from haulcam.arrays import Floats, Size
 from haulcam.errors import HaulcamError
@@ -76,10 +76,7 @@ class _View:
 
 def fit_board(seen: Sequence[Corners], size: Size, width_mm: float) -> Fit:
     """From the board, printed `width_mm` wide, lying in one or more places."""
-    if not LEAST_MM <= width_mm <= MOST_MM:
-        raise HaulcamError(
-            f"the board's line must be from {LEAST_MM} to {MOST_MM} long, in millimetres"
-        )
+    check_line(width_mm)
     views = [_View(one.pixels, one.on_board_mm(width_mm)) for one in seen]
     while 2 * len(views) > len(seen):
         numbers, covariance, misfits = _solve(views, size, SCALE + TILT + LENS, CORNER_PX)

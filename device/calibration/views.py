@@ -15,6 +15,10 @@ MOST_VIEWS = 40
 LOOK_EVERY_S = 0.3
 STILL, ELSEWHERE = 0.002, 0.03
 """Shares of the picture's longer side by which the board has moved."""
+NO_BOARD = (
+    "no board was found: most of it must be in view, sharp, free of glare, and at least 250 "
+    "pixels wide"
+)
 
 log = logging.getLogger(__name__)
 
@@ -58,10 +62,7 @@ def read_views(paths: Iterable[Path]) -> Views:
             for seen in found:
                 views.add(seen)
     if not views.corners:
-        raise HaulcamError(
-            "no board was found: most of it must be in view, sharp, free of glare, and at least "
-            "200 pixels wide"
-        )
+        raise HaulcamError(NO_BOARD)
     for path in blank:
         log.warning("No board was found in %s", path)
     return views

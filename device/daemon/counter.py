@@ -67,8 +67,8 @@ class Counter:
                 raise ModelError(f"it crashed or hung the counter {MAX_CRASHES} times")
             self.processor = Processor(loaded, settings.coral, notes.coral_aborts, self._announce)
             measurer = Measurer.of(loaded, settings)
-            if measurer and notes.model_crashes.get(loaded.id, 0) >= MAX_CRASHES:
-                measurer.give_up("the counter has crashed, so it now only counts")
+            if measurer and notes.measuring_crashed:
+                measurer.give_up("it crashed the counter, and is off until the power is cut")
             self.pipeline = Pipeline(Detector(loaded.manifest, self.processor), counting, measurer)
         except HaulcamError as error:
             if not self._trial:  # even a model that has passed can decay on the SD card

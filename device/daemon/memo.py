@@ -16,6 +16,7 @@ from haulcam.live import share
 MEMO, CRASH = "memo.json", "crash.txt"
 MODEL_CODE = str(Path(__file__).with_name("processor.py"))
 """Every load and run of a model passes through this file."""
+MEASURING_CODE = str(Path(__file__).parents[1] / "measuring")
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +27,7 @@ class Notes(msgspec.Struct):
     """The model and processor in use."""
     coral_aborts: int = 0
     model_crashes: dict[str, int] = {}
+    measuring_crashed: bool = False
     crashed_s: float | None = None
     """When a crash was last found that was not the Coral's."""
     alerted_s: dict[str, float] = {}
@@ -68,7 +70,11 @@ class Memo:
         log.warning("The counter crashed last time:\n%s", traceback.strip())
         model, processor = self.notes.running
         _, in_python, rest = traceback.partition("Current thread")
-        in_model = MODEL_CODE.encode("ascii", "backslashreplace").decode() in rest.split("\n\n")[0]
+        in_model, in_measuring = (
+            path.encode("ascii", "backslashreplace").decode() in rest.split("\n\n")[0]
+            for path in (MODEL_CODE, MEASURING_CODE)
+        )
+        self.notes.measuring_crashed |= in_measuring
         # libedgetpu also aborts from threads of its own, which have no Python stack.
         if processor == "coral" and (in_model or not in_python):
             self.notes.coral_aborts += 1

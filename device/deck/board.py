@@ -12,8 +12,9 @@ from device.bycatch import Bycatch
 from device.recent import Recent
 from haulcam import bundle
 from haulcam.errors import HaulcamError
-from haulcam.live import Live, read_live
-from haulcam.settings import Settings
+from haulcam.landing import idle_rules
+from haulcam.live import InView, Live, read_live
+from haulcam.settings import Landing, Settings
 from haulcam.species import plain_name
 from haulcam.unit import Unit
 from haulcam.web.charts import Column, Palette
@@ -58,7 +59,7 @@ class Board:
         self._settings_fault = ""
         self._rate: tuple[int, list[Column]] = 0, []
         self._rate_due_s = -inf
-        self._model_classes: list[str] = []
+        self.manifest: bundle.Manifest | None = None
         self._parts: tuple[Ledger, Bycatch, Recent, Unsent] | None = None
 
     @contextmanager
@@ -86,13 +87,14 @@ class Board:
 
     @property
     def classes(self) -> list[str]:
-        return self.live.classes or self._model_classes
+        return self.live.classes or (self.manifest.classes if self.manifest else [])
 
     def version(self) -> str:
         """Changes when anything on the tally does."""
         news = (
             (last_serial(self.ledger.database), self.ledger.database.generation),
             (self.notes(), self.in_view(), self.live.health.counting),
+            [(one.species, one.traits) for one in self.measured_in_view()],
             (self._settings_mark, time.monotonic() // REDRAW_S),
         )
         return f"{hash(repr(news)):x}"
@@ -114,6 +116,14 @@ class Board:
 
     def in_view(self) -> int:
         return sum(one.confirmed for one in self.live.in_view)
+
+    def measured_in_view(self) -> list[InView]:
+        return [one for one in self.live.in_view if one.traits and one.traits.lengths_mm]
+
+    def idle_landing_rules(self) -> dict[Landing, str]:
+        """The landing sizes that the model cannot apply, each with the reason."""
+        model = self.manifest
+        return dict(idle_rules(self.settings.landing, model.classes, model.stages)) if model else {}
 
     def rate(self) -> tuple[int, list[Column]]:
         """The animals of the last quarter of an hour, and the catch of each few minutes."""
@@ -176,4 +186,4 @@ class Board:
             self.close()
         self.settings = settings
         with suppress(HaulcamError, OSError):  # the counter reports a bad model
-            self._model_classes = bundle.load(self.unit.model_path()).manifest.classes
+            self.manifest = bundle.load(self.unit.model_path()).manifest

@@ -8,6 +8,7 @@ from device.deck.archive import write_csv, write_zip, zipped
 from device.deck.board import Board
 from device.deck.lessons import lesson_files
 from haulcam.clock import to_iso
+from haulcam.frequencies import by_species, leaves
 from haulcam.web.download import Download
 from haulcam.web.site import whole_number
 
@@ -41,6 +42,14 @@ def trip_pages(board: Board) -> Blueprint:
         day = to_iso(times[0])[:10] if times[2] else "undated"
         write = write_csv if kind == "csv" else write_zip
         return Download(f"trip-{day}-{name}.{kind}", partial(write, board.unit, trip))
+
+    @site.get("/trips/<name>/sizes")
+    def sizes(name: str) -> str:
+        with board.looking():
+            if not (hauls := board.ledger.hauls_of(name)):
+                abort(404, "There is no such trip.")
+            tree = by_species(leaf for haul in hauls for leaf in leaves(haul.sizes))
+            return render_template("trip_sizes.html", trip=board.ledger.summary(name), tree=tree)
 
     @site.get("/corrections.zip")
     def corrections() -> Download:

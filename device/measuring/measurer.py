@@ -20,11 +20,11 @@ from device.track import Sighting, Track
 from haulcam.arrays import Pixels, Size
 from haulcam.bundle import Bundle
 from haulcam.landing import advise
-from haulcam.records import MAX_BODY_BYTES, Traits
+from haulcam.records import MAX_BODY_BYTES, UNCALIBRATED, Traits
 from haulcam.settings import Calibration, Landing, Settings
 from haulcam.stages import UNKNOWN, Attribute, measurement_names
 
-UNCALIBRATED, INTERRUPTED, BUSY, FAULT = "no calibration", "interrupted", "unit busy", "fault"
+INTERRUPTED, BUSY, FAULT = "interrupted", "unit busy", "fault"
 MOST_ANIMALS = 24
 """For which crops are kept at one time."""
 CPU_SHARE, CPU_BURST_S = 0.25, 0.5
@@ -110,10 +110,11 @@ class Measurer:
         for track in tracks:
             if not track.confirmed or not self._examiners[0].applies(self._species(track)):
                 continue
-            if track.number not in self._animals and len(self._animals) < MOST_ANIMALS:
-                self._animals[track.number] = _Animal()
-            animal = self._animals.get(track.number)
-            if animal and not track.misses and not animal.trouble:
+            if track.number not in self._animals:
+                crowd = sum(not one.trouble for one in self._animals.values()) >= MOST_ANIMALS
+                self._animals[track.number] = _Animal(trouble=BUSY if crowd else "")
+            animal = self._animals[track.number]
+            if not track.misses and not animal.trouble:
                 with self._guard(animal):
                     self._look(animal, track, frame, detail, tracks)
                 animal.before = track.last
@@ -130,11 +131,13 @@ class Measurer:
         animal, species = self._animals.pop(track.number, None), self._species(track)
         if not counted or not self._nothing(species, ""):
             return None
-        if animal and not animal.trouble:
+        if not animal:
+            return self._nothing(species, UNSTEADY if self._examiners else FAULT)
+        if not animal.trouble:
             with self._guard(animal):
-                return self._examine(animal, species, final=True)
-        failed = animal.trouble if animal else "" if self._examiners else FAULT
-        return self._nothing(species, failed or BUSY)
+                traits, self.fault = self._examine(animal, species, final=True), ""
+                return traits
+        return self._nothing(species, animal.trouble)
 
     def _look(
         self, animal: _Animal, track: Track, frame: Frame, detail: Pixels, tracks: Sequence[Track]

@@ -15,6 +15,7 @@ from fleet.dashboard.vessels import list_vessels, vessel_names
 from fleet.listing import FATES, Selection
 from fleet.store import Store
 from haulcam.clock import to_datetime
+from haulcam.frequencies import by_species
 from haulcam.web.charts import Column, Palette
 from haulcam.web.site import whole_number
 
@@ -56,6 +57,7 @@ def pages(store: Store, totals: Totals) -> Blueprint:
             names=names,
             by_vessel=chosen.by("unit"),
             by_fate=chosen.by_species("fate"),
+            size_tree=by_species(totals.sizes(filters.selection())),
             **_charted(whole, chosen),
         )
 
@@ -84,6 +86,7 @@ def pages(store: Store, totals: Totals) -> Blueprint:
             page=page,
             more=len(trips) > TRIPS_A_PAGE,
             per_haul=per_haul,
+            size_tree=by_species(totals.sizes(selection)),
             alerts=alerts,
             **_charted(whole, whole.where(selection)),
         )

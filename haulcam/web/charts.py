@@ -1,7 +1,7 @@
 """The geometry of a stacked bar chart, in percent of its plot, so that its text never scales."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 COLOURS = 7
@@ -44,9 +44,9 @@ class Palette:
         return self._colours.get(species, COLOURS)
 
 
-def stacked(columns: Sequence[Column], palette: Palette) -> Chart:
+def stacked(columns: Sequence[Column], palette: Callable[[str], int]) -> Chart:
     highest = max((sum(column.counts.values()) for column in columns), default=0)
-    step = _round_step(highest / 4)
+    step = round_step(highest / 4)
     ceiling = max(step * math.ceil(highest / step), 1)
     pitch = 100 / max(len(columns), 1)
     width = min(0.74 * pitch, 9)
@@ -75,7 +75,7 @@ def _title(column: Column) -> str:
     return "\n".join([head, *(f"{species} {count:,}" for species, count in most)])
 
 
-def _round_step(least: float) -> int:
+def round_step(least: float) -> int:
     """The smallest of 1, 2, 5, 10, 20 and so on that is at least `least`."""
     power = int(10 ** math.floor(math.log10(max(least, 1))))
     return next(step * power for step in (1, 2, 5, 10) if step * power >= least)

@@ -17,6 +17,7 @@ CHUNK_BYTES = 64 * 1024
 TYPES = {
     "csv": "text/csv",
     "json": "application/json",
+    "pdf": "application/pdf",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "zip": "application/zip",
 }

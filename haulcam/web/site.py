@@ -14,6 +14,7 @@ from werkzeug.exceptions import BadRequest, HTTPException
 from haulcam.clock import to_iso
 from haulcam.errors import HaulcamError
 from haulcam.web import charts, words
+from haulcam.web.lengths import sex_colour, sizes_shown
 
 SIMULATED_PREFIX = "sim-"
 """The pages mark a unit whose id starts with this as simulated."""
@@ -35,7 +36,7 @@ def new_site(package: str, answers_to: Callable[[str], bool]) -> Flask:
     shared = Path(__file__).with_name("static")
     app.register_blueprint(Blueprint("shared", __name__, shared, "/shared", "templates"))
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "undefined": StrictUndefined}
-    app.jinja_env.globals |= {"charts": charts}
+    app.jinja_env.globals |= {"charts": charts, "sex_colour": sex_colour}
     app.jinja_env.tests["simulated"] = lambda unit: unit.startswith(SIMULATED_PREFIX)
     app.jinja_env.filters |= {
         "number": "{:,}".format,
@@ -45,6 +46,8 @@ def new_site(package: str, answers_to: Callable[[str], bool]) -> Flask:
         "span": words.span,
         "ago": words.ago,
         "named": words.named,
+        "sizes_shown": sizes_shown,
+        "spaced": lambda name: name.replace("_", " "),
         "iso": to_iso,
         "utc": lambda ms, form="%d %b %Y, %H:%M": time.strftime(form, time.gmtime(ms // 1000)),
     }

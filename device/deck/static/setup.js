@@ -1,7 +1,6 @@
 "use strict";
-// The live picture, and drawing zones on it. Corners are fractions of the picture.
+// Drawing zones on the live picture. Corners are fractions of the picture.
 {
-  const PICTURE_EVERY_MS = 200;
   const ADVICE = {
     kept: "Tap round the place where kept animals leave the picture.",
     returned: "Tap round the place where animals go back over the side.",
@@ -128,27 +127,6 @@
     return say("Saved. The unit takes the zones up in a few seconds.", "notice good");
   });
 
-  async function fetchPicture() {
-    const answer = await fetch("/api/preview");
-    if (answer.status !== 200) return false;
-    const before = picture.src;
-    picture.src = URL.createObjectURL(await answer.blob());
-    URL.revokeObjectURL(before);
-    drawBoxes(JSON.parse(decodeURIComponent(answer.headers.get("X-In-View"))));
-    return true;
-  }
-
-  async function watch() {
-    for (;;) {
-      if (!document.hidden) {
-        const live = await fetchPicture().catch(() => false);
-        [picture.hidden, get("waiting").hidden] = [!live, live];
-        if (!live) drawBoxes([]);
-      }
-      await new Promise((resume) => setTimeout(resume, PICTURE_EVERY_MS));
-    }
-  }
-
+  picture.addEventListener("inview", (event) => drawBoxes(event.detail));
   drawZones();
-  watch();
 }
