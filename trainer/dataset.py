@@ -61,6 +61,15 @@ class Dataset:
         splits = {"train": self.train, "val": self.val, "test": self.test}
         return {name: samples for name, samples in splits.items() if samples}
 
+    def without_keypoints(self) -> "Dataset":
+        def bare(sample: Sample) -> Sample:
+            return replace(
+                sample, details=tuple(replace(d, keypoints=None) for d in sample.details)
+            )
+
+        splits = {name: list(map(bare, samples)) for name, samples in self.splits.items()}
+        return Dataset(self.classes, **splits)  # type: ignore[arg-type]
+
     def relabelled(self, classes: list[str], names: Mapping[str, str] | None = None) -> "Dataset":
         """The same pictures, numbered by `classes` after renaming by `names`.
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 from haulcam.arrays import Size
 from haulcam.bundle import Anchors, Distances, Level
 from haulcam.profiles import ProfileName
+from trainer.stages.wishes import Wishes
 
 Arch = Literal[
     "default", "yolov4-tiny", "yolov3-tiny", "ssd-mobilenetv3-small", "ssd-mobilenetv3-large"
@@ -33,6 +34,7 @@ class Request(Struct, frozen=True, kw_only=True):
     profile: ProfileName = "table"
     credits: list[str] = []
     seed: int = 0
+    stages: Wishes = Wishes()
 
 
 class Design(Struct, frozen=True, kw_only=True):

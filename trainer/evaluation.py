@@ -16,6 +16,7 @@ from trainer.box_scores import BoxScores, find_boxes, score_found
 from trainer.cost import count_bflops, frames_per_second
 from trainer.dataset import Dataset
 from trainer.mistakes import Pairing, confusion, pair
+from trainer.stages.scores import score_stages
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +86,7 @@ def _evaluate(
     pairings = [pair(*both, threshold) for both in zip(samples, found, strict=True)]
     bflops = count_bflops(packed.files[bundle.DETECTOR])
     size_mb = round(bundle.locate(model).stat().st_size / 1e6, 2)
-    extras: dict[str, Mapping[str, Any]] = {}
+    extras = score_stages(packed, samples, found, dataset.keypoint_names)
     return Evaluation(
         model, manifest, split, scores, precisions, pairings, fps, bflops, size_mb, extras
     )

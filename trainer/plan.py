@@ -58,6 +58,9 @@ def read_datasets(request: Request) -> list[Dataset]:
     for path, dataset in zip(request.datasets, datasets, strict=True):
         if len(dataset.train) < 2:
             raise HaulcamError(f"{path}: a data set needs a train split of at least two pictures")
+        if dataset.keypoint_names not in ([], datasets[0].keypoint_names):
+            log.warning("%s: its keypoints are not the first data set's, and are left out", path)
+            datasets[datasets.index(dataset)] = dataset.without_keypoints()
     return datasets
 
 

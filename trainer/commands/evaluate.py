@@ -17,6 +17,8 @@ from trainer.dataset import unify
 from trainer.evaluation import Evaluation, evaluate_bundles
 from trainer.formats import read_dataset
 from trainer.reports import tables
+from trainer.stages.folders import Sorted, read_sorted
+from trainer.stages.scores import score_sorted
 from trainer.truth import Visit, read_truth
 
 LABEL_SUFFIXES = (".yaml", ".yml", ".json", ".xml", ".data")
@@ -58,6 +60,11 @@ def evaluate(
         return
     if truth:
         raise HaulcamError(f"{data}: --truth needs a video file")
+    if sorted_splits := read_sorted(data):
+        if len(models) > 1 or report or plot or names:
+            raise HaulcamError(f"{data}: several models, --report, --plot and --map need boxes")
+        _attribute(bundles[models[0]], sorted_splits, split, as_json)
+        return
     (dataset,) = unify([read_dataset(data, bundles[models[0]].manifest.classes)], names)
     split = split or list(dataset.splits)[-1]
     if split not in dataset.splits:
@@ -88,6 +95,19 @@ def _print(evaluations: list[Evaluation]) -> None:
             click.echo(f"\n{one.model}", nl=False)
         for table in (tables.class_table(one), *tables.extra_tables(one)):
             click.echo(f"\n{tables.as_text(table)}")
+
+
+def _attribute(
+    model: bundle.Bundle, splits: dict[str, Sorted], split: str | None, as_json: bool
+) -> None:
+    split = split or next(name for name in ("test", "val", "train") if name in splits)
+    if split not in splits:
+        raise HaulcamError(f"these folders have no {split} split")
+    scores = score_sorted(model, splits[split])
+    if as_json:
+        print_json({"split": split, **scores})
+    else:
+        click.echo(tables.as_text(*tables.subject_tables(scores)))
 
 
 def _counts(

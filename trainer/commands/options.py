@@ -8,6 +8,7 @@ from haulcam.arrays import Size
 from haulcam.bundle import Bundle
 from haulcam.errors import HaulcamError
 from haulcam.options import Decorator, parse_size
+from haulcam.stages import stage_name
 from trainer import augmentations
 
 
@@ -65,3 +66,6 @@ def write_bundle(bundle: Bundle, out: Path) -> None:
         f"Wrote {out}: validation mAP50 {scores['validation_mAP50_int8']:.1f} in int8, "
         f"{scores['validation_mAP50_float']:.1f} in float"
     )
+    for stage in bundle.manifest.stages:
+        own = ", ".join(f"{key.replace('_', ' ')} {n:.1f}" for key, n in stage.scores.items())
+        click.echo(f"  {stage_name(stage)}, for {', '.join(stage.classes)}: {own}")

@@ -14,6 +14,7 @@ from trainer import checkpoint
 from trainer.commands import options
 from trainer.design import Note
 from trainer.plan import make_plan
+from trainer.stages import curriculum
 
 
 @click.command()
@@ -59,7 +60,10 @@ def _convert(path: Path, datasets: list[str], out: Path) -> None:
 
     with silenced_output():
         from trainer.recipe import FloatDetector, pack_detector
+        from trainer.stages.recipe import with_stages
 
     detector = FloatDetector(plan, out.stem)
     checkpoint.load_network(path, detector.model)
-    options.write_bundle(pack_detector(plan, detector), out)
+    model = curriculum.with_stages_of(request.start, pack_detector(plan, detector))
+    courses = curriculum.courses_of(plan)
+    options.write_bundle(with_stages(model, courses, path.parent, request.seed), out)

@@ -31,7 +31,11 @@ def class_table(evaluation: Evaluation) -> Table:
 
 
 def extra_tables(evaluation: Evaluation) -> list[Table]:
-    extras = msgspec.to_builtins(evaluation.extras).items()
+    return subject_tables(evaluation.extras)
+
+
+def subject_tables(scores: Mapping[str, Mapping[str, Any]]) -> list[Table]:
+    extras = msgspec.to_builtins(scores).items()
     return [[[subject.capitalize(), ""], *_flattened(values)] for subject, values in extras]
 
 

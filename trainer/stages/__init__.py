@@ -1,0 +1,1 @@
+"""Training and scoring the second stages: keypoints, outlines and attributes."""
