@@ -29,6 +29,7 @@ COMMANDS = {
     "corrections": Entry(
         "device.commands.deck:corrections", "Write the fisher's corrections as a data set."
     ),
+    "data": Entry("trainer.commands.data:data", "Check labelled pictures.", "evaluate"),
     "deck": Entry("device.commands.deck:deck", "Serve the fisher's page."),
     "detect": Entry("device.commands.detect:detect", "Find animals in pictures."),
     "doctor": Entry("device.commands.doctor:doctor", "Check a unit, and say how to mend it."),

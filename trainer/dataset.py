@@ -10,6 +10,9 @@ import numpy as np
 from haulcam.arrays import Floats, Ints
 from haulcam.errors import HaulcamError
 
+LONGEST_NAME = 64
+"""Of a class, in a bundle."""
+
 
 @dataclass(frozen=True, eq=False)
 class Detail:
@@ -107,4 +110,8 @@ def unify(datasets: Sequence[Dataset], names: Mapping[str, str]) -> list[Dataset
     classes = list(dict.fromkeys(filter(None, (names.get(name, name) for name in known))))
     if not classes:
         raise HaulcamError("the class map leaves no class to train")
+    if len(longest := max(classes, key=len)) > LONGEST_NAME:
+        raise HaulcamError(
+            f"the class {longest[:200]!r} has more than {LONGEST_NAME} letters; use --map"
+        )
     return [dataset.relabelled(classes, names) for dataset in datasets]

@@ -1,6 +1,10 @@
 """Finding near-copies among pictures, so that a split does not put them on both sides."""
 
-from collections.abc import Sequence
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -11,35 +15,104 @@ from trainer.dataset import Sample
 
 ALIKE = 0.9
 """The correlation of two thumbnails above which their pictures are near-copies."""
+STRICTER = (0.95, 0.98, 0.99, 0.995)
+"""What is asked in turn within a group that is too large. The last is as alike as JPEG leaves two
+copies of a picture."""
+THUMBNAIL = 24, 16
+BLOCK = 512
+
+
+def signature(path: Path) -> Floats:
+    """A unit vector; the dot product of two is the correlation of their pictures."""
+    grey = None
+    if path.suffix.lower() in (".jpg", ".jpeg") and (content := path.read_bytes()):
+        with contextlib.suppress(cv2.error):  # `read_picture` will say what is wrong
+            grey = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_REDUCED_GRAYSCALE_8)
+    if grey is None or min(grey.shape) < 2 * THUMBNAIL[1]:
+        grey = cv2.cvtColor(resize(read_picture(path), (192, 128)), cv2.COLOR_RGB2GRAY)
+    vector = cv2.resize(grey.astype(np.float32), THUMBNAIL, interpolation=cv2.INTER_AREA).ravel()
+    vector -= vector.mean()
+    return np.asarray(vector / (np.linalg.norm(vector) + 1))
+
+
+def readers() -> ThreadPoolExecutor:
+    """OpenCV decodes without holding Python's lock."""
+    return ThreadPoolExecutor(min(8, os.cpu_count() or 1))
 
 
 def signatures(samples: Sequence[Sample]) -> Floats:
-    """A unit vector for each picture; the dot product of two is their correlation."""
-    thumbnails = [resize(read_picture(sample.path), (96, 64)) for sample in samples]
-    small = [cv2.resize(one, (24, 16), interpolation=cv2.INTER_AREA) for one in thumbnails]
-    vectors = np.array(small, np.float32).mean(axis=3).reshape(len(samples), -1)
-    vectors -= vectors.mean(axis=1, keepdims=True)
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6))
+    """The `signature` of each picture, in rows."""
+    with readers() as pool:
+        return np.array(list(pool.map(signature, (sample.path for sample in samples))))
 
 
 def groups(vectors: Floats) -> Ints:
     """A number for each picture, shared by all that a chain of near-copies joins."""
+    return _groups(vectors)[0]
+
+
+def _groups(vectors: Floats) -> tuple[Ints, Floats]:
+    """Also the correlation that was asked of each picture.
+
+    To a fixed camera every frame is mostly the same table, and one chain would swallow them all.
+    """
+    group, asked = _chains(vectors, ALIKE), np.full(len(vectors), ALIKE)
+    for level in STRICTER:
+        for number in np.flatnonzero(np.bincount(group) > max(20, len(group) / 4)):
+            members = np.flatnonzero(group == number)
+            group[members], asked[members] = members[_chains(vectors[members], level)], level
+    return group, asked
+
+
+def _chains(vectors: Floats, level: float) -> Ints:
+    """For each picture, the index of the first that it is joined to."""
     group = np.arange(len(vectors))
-    for start in range(0, len(vectors), 512):
-        for alike in vectors[start : start + 512] @ vectors.T > ALIKE:
-            joined = np.unique(group[alike])
-            if len(joined) > 1:
-                group[np.isin(group, joined)] = joined[0]
+    for start in range(0, len(vectors), BLOCK):
+        earlier = group[: start + BLOCK]
+        block = vectors[start : start + BLOCK] @ vectors[: start + BLOCK].T > level
+        for row, alike in enumerate(block, start):
+            if len(others := earlier[alike & (earlier != group[row])]):
+                joined = np.zeros(len(group), bool)
+                joined[others] = joined[group[row]] = True
+                earlier[joined[earlier]] = joined.argmax()
     return group
+
+
+def copies_across(vectors: Floats, side: Ints) -> Iterator[tuple[int, int, float]]:
+    """Each picture with a near-copy on a lower `side`, the nearest such, and their correlation.
+
+    Mirror images count, as tools add them to a data set before it is split.
+    """
+    if not side.any():
+        return
+    asked = _groups(vectors)[1]
+    grids = vectors.reshape(-1, *THUMBNAIL[::-1])
+    for number in np.unique(side)[1:]:
+        lower, own = np.flatnonzero(side < number), np.flatnonzero(side == number)
+        known = vectors[lower].T
+        for rows in np.array_split(own, len(own) // BLOCK + 1):
+            likeness = vectors[rows] @ known
+            for axes in (1, 2, (1, 2)):
+                mirrored = np.flip(grids[rows], axes).reshape(len(rows), -1) @ known
+                np.maximum(likeness, mirrored, out=likeness, where=mirrored > STRICTER[1])
+            for row, nearest, most in zip(rows, likeness.argmax(1), likeness.max(1), strict=True):
+                if most > asked[row]:
+                    yield int(row), int(lower[nearest]), float(most)
 
 
 def hold_out(group: Ints, share: float) -> Ints:
     """The indices of about `share` of the pictures, in whole groups where that is possible."""
     wanted = max(1, round(len(group) * share))
-    held: list[int] = []
-    for number in np.random.default_rng(0).permutation(np.unique(group)):
-        members = np.flatnonzero(group == number)
-        if len(members) <= min(wanted - len(held), max(1, wanted // 4)):
-            held.extend(members)
-    # With nothing but large groups, the last frames are the least like the rest.
-    return np.array(held) if len(held) > wanted // 2 else np.arange(len(group))[-wanted:]
+    sizes = np.bincount(group)
+    order = np.random.default_rng(0).permutation(np.unique(group))
+    # Small groups give variety; but a few large ones are better than a group cut in two.
+    for largest, room in ((max(1, wanted // 4), wanted), (3 * wanted, 3 * wanted)):
+        held, total = [], 0
+        for number in order:
+            if total < wanted and sizes[number] <= min(largest, room - total, len(group) // 2):
+                held.append(number)
+                total += sizes[number]
+        if total > wanted // 2:
+            return np.flatnonzero(np.isin(group, held))
+    # With nothing but huge groups, the last frames are the least like the rest.
+    return np.arange(len(group))[-wanted:]

@@ -17,6 +17,7 @@ from trainer.dataset import unify
 from trainer.evaluation import Evaluation, evaluate_bundles
 from trainer.formats import read_dataset
 from trainer.reports import tables
+from trainer.reports.text import as_text
 from trainer.stages.folders import Sorted, read_sorted
 from trainer.stages.scores import score_sorted
 from trainer.truth import Visit, read_truth
@@ -89,12 +90,12 @@ def evaluate(
 def _print(evaluations: list[Evaluation]) -> None:
     first = evaluations[0]
     click.echo(f"{first.split}: {first.scores.images} pictures, {first.scores.objects} objects\n")
-    click.echo(tables.as_text(tables.model_table(evaluations)))
+    click.echo(as_text(tables.model_table(evaluations)))
     for one in evaluations:
         if len(evaluations) > 1:
             click.echo(f"\n{one.model}", nl=False)
         for table in (tables.class_table(one), *tables.extra_tables(one)):
-            click.echo(f"\n{tables.as_text(table)}")
+            click.echo(f"\n{as_text(table)}")
 
 
 def _attribute(
@@ -107,7 +108,7 @@ def _attribute(
     if as_json:
         print_json({"split": split, **scores})
     else:
-        click.echo(tables.as_text(*tables.subject_tables(scores)))
+        click.echo(as_text(*tables.subject_tables(scores)))
 
 
 def _counts(

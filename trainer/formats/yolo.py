@@ -1,161 +1,193 @@
-"""Reading data sets in YOLO form: `data.yaml`, and a text file of objects for each picture."""
+"""YOLO: a text file of objects for each picture, as Darknet, Ultralytics or Roboflow lay it out."""
 
-import logging
-from pathlib import Path, PureWindowsPath
-from typing import Any
+from collections import defaultdict
+from pathlib import Path
 
-import numpy as np
-import yaml
+from trainer.formats.parsing import read_lines
+from trainer.formats.reading import Page, Reading, check_count
+from trainer.formats.tree import (
+    LABEL_FOLDERS,
+    PICTURE_FOLDERS,
+    Tree,
+    is_picture,
+    split_named,
+    walk,
+)
+from trainer.formats.yolo_config import (
+    NAME_FILES,
+    Config,
+    configs_in,
+    locate,
+    names_in,
+    read_config,
+    read_names,
+)
+from trainer.formats.yolo_lines import Legend, parse_line, parse_oriented
 
-from device.pictures import find_pictures
-from haulcam.errors import HaulcamError
-from trainer.dataset import Dataset, Detail, Sample
+Splits = set[str | None]
 
-log = logging.getLogger(__name__)
-
-SPLIT_KEYS = {"train": "train", "val": "val", "valid": "val", "test": "test"}
-SLACK = 0.05
-"""How far past the picture a coordinate may lie, since labelling tools overshoot a little."""
-
-
-def read_yolo(path: Path, classes: list[str] | None = None) -> Dataset:
-    """Read a data set, given its folder, its YAML file, or the folder of one split.
-
-    `classes` names the classes of a bare folder of pictures and labels, which has no YAML.
-    """
-    if not path.exists():
-        raise HaulcamError(f"{path}: no such data set")
-    folders = [path, *path.resolve().parents[:2]]
-    configs = [path] if path.is_file() else [c for folder in folders for c in _configs(folder)]
-    if not configs:
-        if classes is None:
-            raise HaulcamError(f"{path}: no data.yaml here to name the classes")
-        return Dataset(classes, test=_read_split([path], len(classes), (0, 0)))
-    file = configs[0]
-    config = _read_config(file)
-    names = _class_names(config, file)
-    count, width = (int(n) for n in config.get("kpt_shape") or [0, 0])
-    shape = count, width
-    points = config.get("kpt_names") or [str(n + 1) for n in range(count)]
-    points = next(iter(points.values())) if isinstance(points, dict) else points
-    entries = {SPLIT_KEYS[key]: config[key] for key in SPLIT_KEYS if config.get(key)}
-    if path.is_file() or file.parent == path:
-        splits = {
-            split: [_locate(file, one) for one in (entry if isinstance(entry, list) else [entry])]
-            for split, entry in entries.items()
-        }
-    else:
-        parts = path.resolve().relative_to(file.parent).parts
-        splits = {next((SPLIT_KEYS[p] for p in parts if p in SPLIT_KEYS), "train"): [path]}
-    if not splits:
-        raise HaulcamError(f"{file}: names no train, val or test folder")
-    samples = {split: _read_split(where, len(names), shape) for split, where in splits.items()}
-    return Dataset(names, **samples, keypoint_names=points)
+NUMBERS = Legend([str(number) for number in range(1000)])
 
 
-def _configs(folder: Path) -> list[Path]:
-    names = ("data.yaml", "data.yml", "dataset.yaml")
-    return [folder / name for name in names if (folder / name).is_file()]
+def read_yolo(tree: Tree, config_file: Path | None, classes: list[str] | None) -> Reading:
+    """`classes` names the classes where no file does."""
+    reading, config = Reading("YOLO"), None
+    if config_file:
+        with reading.problems.at(config_file):
+            config = read_config(tree, config_file, reading.problems)
+        if not config or reading.problems.faults:
+            return reading
+    splits = _splits(tree, config, reading)
+    if reading.problems.faults and not splits:
+        return reading
+    files = _label_files(tree, splits, reading)
+    legends = _Legends(tree, config, classes, reading)
+    for picture, file in files.items():
+        with reading.problems.at(file):
+            _add(picture, splits[picture], file, legends.of(file), reading)
+    labelled = {split for picture in files for split in splits[picture]}
+    rest = {picture: own for picture, own in splits.items() if picture not in files}
+    reading.add_empty({picture: own for picture, own in rest.items() if own & labelled})
+    bare = [picture for picture, own in rest.items() if not own & labelled]
+    if files:
+        reading.problems.warn_of_all(bare, "left out, as no picture of its split has a label file")
+    elif config and bare:
+        reading.problems.fault(bare[0].parent, None, "no label file matches any of these pictures")
+    reading.mentioned.update(bare)
+    return reading
 
 
-def _read_config(file: Path) -> dict[str, Any]:
-    try:
-        # The base loader keeps every value as text, so a class named `no` stays one.
-        config = yaml.load(file.read_bytes(), yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        raise HaulcamError(f"{file}: not valid YAML ({' '.join(str(error).split())})") from error
-    if not isinstance(config, dict):
-        raise HaulcamError(f"{file}: expected keys such as `train` and `names`")
-    return {key: value for key, value in config.items() if value not in ("null", "~")}
+def _add(picture: Path, splits: Splits, file: Path, legend: Legend, reading: Reading) -> None:
+    lines, labels = read_lines(file), []
+    check_count(len(lines))
+    oriented = file.parent.name.lower() == "labeltxt"
+    for line, text in lines:
+        with reading.problems.at(file, line):
+            labels.append(
+                parse_oriented(text, line) if oriented else parse_line(text, line, legend)
+            )
+    reading.add(Page(picture, splits, file, labels, in_fractions=not oriented))
 
 
-def _class_names(config: dict[str, Any], file: Path) -> list[str]:
-    names = config.get("names")
-    if isinstance(names, dict):
-        names = [names.get(str(number)) for number in range(len(names))]
-    if not (isinstance(names, list) and names and all(n and isinstance(n, str) for n in names)):
-        raise HaulcamError(f"{file}: `names` must list the classes, numbered from 0 with no gap")
-    if len(set(names)) < len(names):
-        raise HaulcamError(f"{file}: `names` lists a class twice")
-    return [name.strip() for name in names]
+def _splits(tree: Tree, config: Config | None, reading: Reading) -> dict[Path, Splits]:
+    """Every picture and its split: by the config, by lists such as `train.txt`, or by folder."""
+    if not (config and config.entries):
+        lists = [
+            (split, file.name)
+            for file in tree.listing(tree.folder).values()
+            if file.suffix == ".txt" and file.stem.lower() not in tree.by_stem
+            if (split := split_named(file.stem))
+        ]
+        if not lists:
+            return {picture: {tree.split_of(picture)} for picture in tree.pictures}
+        config = Config(tree.folder / lists[0][1], None, lists)
+    named: dict[Path, Splits] = defaultdict(set)
+    lost = []
+    for split, written in config.entries:
+        pictures = []
+        if place := locate(tree, config.file, written, config.base):
+            with reading.problems.at(place):
+                pictures = _pictures(tree, place, reading)
+        if not pictures:
+            lost.append(f"cannot find {'any picture in ' if place else ''}{written}")
+        for picture in pictures:
+            named[picture].add(split)
+    for message in lost:  # Roboflow names all three splits, whether or not they exist
+        (reading.problems.warn if named else reading.problems.fault)(config.file, None, message)
+    return named
 
 
-def _locate(file: Path, entry: object) -> Path:
-    """Find a split's folder. Paths written on another computer are matched by their ending."""
-    parts = PureWindowsPath(str(entry)).parts
-    local = [part for part in parts if part != ".." and "\\" not in part]
-    candidates = [file.parent.joinpath(*local[skip:]) for skip in range(len(local))]
-    for folder in [*candidates[:1], file.parent / str(entry), *candidates[1:]]:
-        # A bare `images` would swallow every split, so it must have been asked for as such.
-        if folder.is_dir() and (folder != file.parent / "images" or len(local) == 1):
-            return folder
-    raise HaulcamError(f"{file}: cannot find the folder {entry}")
+def _pictures(tree: Tree, place: Path, reading: Reading) -> list[Path]:
+    if place.is_dir():
+        return list(filter(is_picture, walk(place)))
+    pictures = []
+    for line, written in read_lines(place):
+        found = locate(tree, place, written.strip('"'))
+        if not (found and is_picture(found)):
+            found = tree.picture_named(place, written, None)
+        if found:
+            pictures.append(found)
+        else:
+            reading.lacks_picture(place, line, written)
+    return pictures
 
 
-def _read_split(folders: list[Path], classes: int, shape: tuple[int, int]) -> list[Sample]:
-    pictures = [picture for folder in folders for picture in find_pictures(folder)]
-    if not pictures:
-        raise HaulcamError(f"{folders[0]}: no pictures here")
-    labels = [_label_file(picture) for picture in pictures]
-    if not any(labels):
-        raise HaulcamError(f"{folders[0]}: no label file matches any of these pictures")
-    if missing := labels.count(None):
-        log.warning("%s: %d pictures have no label file and count as empty", folders[0], missing)
-    samples = []
-    for picture, label in zip(pictures, labels, strict=True):
-        found = _read_labels(label, classes, shape) if label else []
-        rows = np.reshape([row for row, _ in found], (-1, 5))
-        details = tuple(detail for _, detail in found)
-        if not any(one.outline or one.keypoints is not None for one in details):
-            details = ()
-        samples.append(Sample(picture, rows[:, 1:], rows[:, 0].astype(int), details))
-    return samples
+def _label_files(tree: Tree, pictures: dict[Path, Splits], reading: Reading) -> dict[Path, Path]:
+    places: dict[Path, list[Path]] = {}
+    files: dict[Path, Path] = {}
+    owners: dict[Path, Path] = {}
+    for picture in pictures:
+        if (folder := picture.parent) not in places:
+            places[folder] = _label_folders(tree, folder)
+        names = f"{picture.stem}.txt".lower(), f"{picture.name}.txt".lower()
+        found = (tree.listing(place).get(name) for name in names for place in places[folder])
+        if file := next(filter(None, found), None):
+            files[picture] = file
+            if owners.setdefault(file, picture).parent != folder:
+                reading.problems.fault(file, None, f"could be for {owners[file]} or {picture}")
+    for folder in sorted({file.parent for file in owners}):
+        for name, file in tree.listing(folder).items():
+            special = name in NAME_FILES or name.startswith("readme") or split_named(file.stem)
+            if name.endswith(".txt") and not special and file not in owners:
+                reading.problems.warn(file, None, "left out, as no split has a picture of its name")
+    return files
 
 
-def _label_file(picture: Path) -> Path | None:
-    head, found, tail = picture.absolute().as_posix().rpartition("/images/")
-    places = [Path(f"{head}/labels/{tail}"), picture] if found else [picture]
-    files = (place.with_suffix(suffix) for place in places for suffix in (".txt", ".TXT"))
-    return next((file for file in files if file.is_file()), None)
+def _label_folders(tree: Tree, folder: Path) -> list[Path]:
+    if twins := tree.twins(folder, PICTURE_FOLDERS, LABEL_FOLDERS):
+        return [*twins, folder]
+    near = [[name] for name in LABEL_FOLDERS] + [["..", n, folder.name] for n in LABEL_FOLDERS]
+    if folder != tree.home:
+        near += [["..", name] for name in LABEL_FOLDERS]
+    return [folder, *filter(None, (tree.descend(folder, parts) for parts in near))]
 
 
-def _read_labels(
-    file: Path, classes: int, shape: tuple[int, int]
-) -> list[tuple[list[float], Detail]]:
-    rows = []
-    for number, line in enumerate(file.read_text("utf-8-sig", "replace").splitlines(), 1):
-        if not line.strip():
-            continue
-        try:
-            (_, left, top, right, bottom), _ = row = _parse_object(line, classes, shape)
-        except ValueError as error:
-            raise HaulcamError(f"{file}, line {number}: {error}") from error
-        if right > left and bottom > top:
-            rows.append(row)
-        else:  # labelling tools save a stray click as a box
-            log.warning("%s, line %d: left out a box with no area in the picture", file, number)
-    return rows
+class _Legends:
+    """The classes for each label file. LabelImg numbers them anew in every folder."""
 
+    def __init__(
+        self, tree: Tree, config: Config | None, classes: list[str] | None, reading: Reading
+    ) -> None:
+        self._tree, self._reading = tree, reading
+        self._given = config and config.legend
+        self._borrowed = Legend(classes) if classes else None
+        self._by_folder: dict[Path, Legend] = {}
+        self._by_file: dict[Path | None, Legend] = {}
+        if self._given:
+            reading.declare(self._given.classes, self._given.keypoints)
 
-def _parse_object(line: str, classes: int, shape: tuple[int, int]) -> tuple[list[float], Detail]:
-    """The class and corners of a box, a box with keypoints, or a polygon."""
-    class_id, *values = map(float, line.split())
-    if class_id not in range(classes):
-        raise ValueError(f"class {class_id:g} is not one of the {classes} that are named")
-    detail = Detail()
-    if len(values) in (4, 4 + shape[0] * shape[1]):
-        if len(values) > 4:
-            points = np.reshape(values[4:], shape)
-            points[(points[:, 2] == 0) if shape[1] == 3 else (points <= 0).all(axis=1)] = np.nan
-            detail = Detail(keypoints=points[:, :2])
-        x, y, width, height = values = values[:4]
-        xs, ys = [x - width / 2, x + width / 2], [y - height / 2, y + height / 2]
-    elif len(values) >= 6 and len(values) % 2 == 0:
-        xs, ys = values[::2], values[1::2]
-        detail = Detail((np.reshape(values, (-1, 2)).clip(0, 1),))
-    else:
-        raise ValueError("expected a class and then a box (x y width height) or a polygon")
-    if not all(abs(value) <= 1 + SLACK for value in values):
-        raise ValueError("coordinates must be fractions of the picture, from 0 to 1")
-    corners = [min(max(value, 0), 1) for value in (min(xs), min(ys), max(xs), max(ys))]
-    return [class_id, *corners], detail
+    def of(self, label: Path) -> Legend:
+        if self._given:
+            return self._given
+        if label.parent not in self._by_folder:
+            source = self._source(label)
+            if source not in self._by_file:
+                legend = self._by_file[source] = self._read(source)
+                if legend is not NUMBERS:
+                    self._reading.declare(legend.classes, legend.keypoints)
+            self._by_folder[label.parent] = self._by_file[source]
+        return self._by_folder[label.parent]
+
+    def _source(self, label: Path) -> Path | None:
+        tree = self._tree
+        above = tree.folder.parents[:2]
+        folders = [f for f in label.parents if f.is_relative_to(tree.folder) or f in above]
+        for folder in dict.fromkeys([label.parent, *folders, tree.folder]):
+            if found := next(iter(configs_in(tree, folder)), None) or names_in(tree, folder):
+                return found
+        return None
+
+    def _read(self, source: Path | None) -> Legend:
+        problems = self._reading.problems
+        if source:
+            with problems.at(source):
+                if source.suffix.lower() in (".txt", ".names", ".labels"):
+                    return read_names(source)
+                if legend := read_config(self._tree, source, problems).legend:
+                    return legend
+                raise ValueError("cannot find the file that `names` gives")
+        elif self._borrowed:
+            return self._borrowed
+        else:
+            problems.fault(self._tree.path, None, "no data.yaml or classes.txt names the classes")
+        return NUMBERS

@@ -4,13 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
-from rich.cells import cell_len
 
 from trainer.box_scores import Scores
 from trainer.evaluation import Evaluation
-
-Table = list[list[str]]
-"""The first row is the heading, and the first column names the row."""
+from trainer.reports.text import Table
 
 SCORES = ["mAP50", "mAP75", "mAP50-95", "Precision", "Recall", "F1", "Mean IoU"]
 
@@ -37,15 +34,6 @@ def extra_tables(evaluation: Evaluation) -> list[Table]:
 def subject_tables(scores: Mapping[str, Mapping[str, Any]]) -> list[Table]:
     extras = msgspec.to_builtins(scores).items()
     return [[[subject.capitalize(), ""], *_flattened(values)] for subject, values in extras]
-
-
-def as_text(table: Table) -> str:
-    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
-    lines = []
-    for name, *cells in table:
-        numbers = "".join(cell.rjust(w + 2) for cell, w in zip(cells, widths[1:], strict=True))
-        lines.append((name + " " * (widths[0] - cell_len(name)) + numbers).rstrip())
-    return "\n".join(lines)
 
 
 def _cells(s: Scores) -> list[str]:
