@@ -10,6 +10,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from device.pictures import read_picture, size_of
 from haulcam.errors import HaulcamError
 from haulcam.stages import AnyStage, Attribute, Measurement, Outline, Points, stage_name
 from trainer.stages.specimens import Specimen
@@ -112,7 +113,7 @@ def _design(name: str, own: list[Specimen], point_names: list[str], wishes: Wish
                        least_confidence=0.75)  # fmt: skip
     if name == "points":
         names = _point_names(point_names, wishes)
-        return Points(file="points.tflite", side=128, margin=0.1, classes=classes,
+        return Points(file="points.tflite", side=_points_side(own), margin=0.1, classes=classes,
                       least_confidence=0.5, points=names,
                       measurements=_measurements(own, classes, names, wishes))  # fmt: skip
     values = sorted({one.attributes[name] for one in own})
@@ -121,6 +122,15 @@ def _design(name: str, own: list[Specimen], point_names: list[str], wishes: Wish
     file = f"attribute-{hashlib.sha256(name.encode()).hexdigest()[:8]}.tflite"
     return Attribute(file=file, side=160, margin=0, classes=wishes.species or varied,
                      least_confidence=0.7, name=name, values=values)  # fmt: skip
+
+
+def _points_side(own: list[Specimen]) -> int:
+    """Enlarging small animals adds no detail, and halves the crops that a minute can learn from."""
+    boxes = [
+        (one.xyxy[2:] - one.xyxy[:2]) * size_of(read_picture(one.path))
+        for one in own[:: len(own) // 25 + 1]
+    ]
+    return 128 if np.median(np.max(boxes, axis=1)) > 128 else 96
 
 
 def _point_names(labelled: list[str], wishes: Wishes) -> list[str]:

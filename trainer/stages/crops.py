@@ -95,7 +95,7 @@ class Crops:
     def _loosened(self, box: Floats, strength: float) -> Floats:
         rng, sides = self._rng, np.tile(box[2:] - box[:2], 2)
         if isinstance(self._stage, Attribute):  # close views leave less background to go by
-            box = box + sides * (1, 1, -1, -1) * rng.uniform(-0.03, 0.2 * strength)
+            box = box + sides * (1, 1, -1, -1) * rng.uniform(-0.04, 0.16 * strength)
         error = (0.035 * sides + 0.015 * sides.max()) * rng.choice([0.6, 1, 1.6])
         return np.asarray(box + np.clip(rng.normal(0, error), -0.25 * sides, 0.25 * sides))
 

@@ -85,5 +85,16 @@ def _point_loss(stage: Points, truth: Any, output: Any) -> Any:
     total = ops.softplus(ops.logsumexp(logits, axis=2))  # with the 0 of "not in sight"
     entropy = total - in_sight * ops.sum(bell * logits, axis=2)
     near = ops.softmax(ops.where(squared < (REACH + 0.5) ** 2, logits, -1e4))
-    error = ops.sqrt(ops.sum(near * across, 2) ** 2 + ops.sum(near * down, 2) ** 2 + 1e-3)
-    return ops.mean(entropy + in_sight * error)
+    miss = ops.stack([ops.sum(near * across, axis=2), ops.sum(near * down, axis=2)], axis=2)
+    # A length is spared by an error that its ends share, which no loss on single points rewards.
+    true = truth * side
+    stretch = ops.abs(_spans(true + miss) - _spans(true)) * in_sight[:, None] * in_sight[..., None]
+    return ops.mean(entropy + in_sight * _norm(miss)) + 2 * ops.mean(stretch)
+
+
+def _spans(points: Any) -> Any:
+    return _norm(points[:, None] - points[:, :, None])
+
+
+def _norm(vectors: Any) -> Any:
+    return ops.sqrt(ops.sum(vectors**2, axis=-1) + 1e-3)
