@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import cv2
 
+from device.nets.hole import Hole
 from device.track import Track
 from haulcam.arrays import Pixels
 
@@ -11,7 +12,7 @@ COLOURS = [(255, 170, 40), (70, 200, 255), (120, 230, 110), (255, 110, 200), (25
 
 
 def annotate(
-    rgb: Pixels, tracks: Iterable[Track], classes: list[str], counts: Mapping[str, int]
+    rgb: Pixels, tracks: Iterable[Track | Hole], classes: list[str], counts: Mapping[str, int]
 ) -> Pixels:
     """A copy of `rgb` with each visible track's box, and the counts so far."""
     picture = rgb.copy()

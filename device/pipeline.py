@@ -56,7 +56,7 @@ class Pipeline:
         self, detector: Finder, counting: Counting, measurer: Measurer | None = None
     ) -> None:
         self.detector, self.measurer = detector, measurer
-        self.profile = counting.profile or detector.manifest.profile
+        self.profile = detector.manifest.profile_with(counting.profile)
         self.frames_detected = 0
         self._tuning = PROFILES[self.profile]
         self._counting = counting

@@ -156,7 +156,8 @@ class Recorder:
     def _record(self, events: Iterable[Event], still_in_view: Iterable[str] = ()) -> None:
         for event in events:
             if isinstance(event, Stretch):
-                self._watch(event)
+                if watch := watch_of(event):
+                    self._ledger.append(watch)
                 continue
             saved = self._saved[event.track]
             if saved.carried:
@@ -179,11 +180,6 @@ class Recorder:
                 log.warning(text)
                 self._ledger.append(Alert("nothing-counted", text))
 
-    def _watch(self, stretch: Stretch) -> None:
-        if length_s := stretch.end_s - stretch.start_s:
-            blind = stretch.blindness
-            self._ledger.append(Watch(0.0, length_s, blind) if blind else Watch(length_s))
-
     def _animal(self, passage: Passage) -> Animal:
         duration_s = passage.last_s - passage.first_s
         named = passage.species, passage.score, passage.fate
@@ -193,15 +189,29 @@ class Recorder:
         """Write a track's best picture, and give its name. A count never waits on a picture."""
         saved, jpeg = self._saved[track], self._portraits.jpeg(track)
         name = f"{saved.key}.jpg"
-        if jpeg and jpeg is not saved.jpeg and spare_bytes(self._unit.folder) > 0:
-            path = self._unit.pictures_folder / name
-            try:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                write_atomically(path, jpeg)
-                saved.jpeg = jpeg
-            except OSError as error:
-                log.warning("Cannot keep a picture: %s", error)
+        if jpeg and jpeg is not saved.jpeg and keep_picture(self._unit, name, jpeg):
+            saved.jpeg = jpeg
         return name if saved.jpeg else None
+
+
+def keep_picture(unit: Unit, name: str, jpeg: bytes) -> bool:
+    """Whether there was room for it, and it was written."""
+    if spare_bytes(unit.folder) <= 0:
+        return False
+    path = unit.pictures_folder / name
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, jpeg)
+    except OSError as error:
+        log.warning("Cannot keep a picture: %s", error)
+        return False
+    return True
+
+
+def watch_of(stretch: Stretch) -> Watch | None:
+    if not (length_s := stretch.end_s - stretch.start_s):
+        return None
+    return Watch(0.0, length_s, stretch.blindness) if stretch.blindness else Watch(length_s)
 
 
 def fractions(seen: Sighting, size: Size) -> Box:

@@ -22,7 +22,7 @@ DETECTOR = "detector.tflite"
 EDGE_TPU = "detector_edgetpu.tflite"
 MAX_BYTES = 128 * 2**20
 STARTERS = Path(__file__).with_name("starters")
-DEFAULT_MODEL = "crustaceans"
+DEFAULT_MODEL, NET_MODEL = "crustaceans", "nets"
 
 Fraction = Annotated[float, Meta(gt=0, le=1)]
 
@@ -95,6 +95,15 @@ class Manifest(Struct, frozen=True, kw_only=True):
     scores: dict[str, float] = {}
     credits: list[str] = []
     checksums: dict[str, str] = {}
+
+    def profile_with(self, wanted: ProfileName | None) -> ProfileName:
+        """The profile to run with. Holes must never pass for catch, nor animals for holes."""
+        if wanted and (wanted == "net") != (self.profile == "net"):
+            finds = "damage in nets" if self.profile == "net" else "animals"
+            raise HaulcamError(
+                f"the model {self.name} finds {finds}, so the {wanted} profile does not suit it"
+            )
+        return wanted or self.profile
 
 
 class _Version(Struct):

@@ -67,6 +67,8 @@ class Live(Struct, frozen=True):
     in_view: list[InView] = []
     writes: int = 0
     """Changes whenever the counter has written to the ledger."""
+    surveying: bool = False
+    """Whether it looks for holes in a net. Its classes are then no species."""
     format: int = 1
 
     def now(self) -> Stamp:

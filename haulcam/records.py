@@ -21,6 +21,9 @@ SEX = "sex"
 UNCALIBRATED = "no calibration"
 BYCATCH = "bycatch"
 """The code of the alerts that the rules in the settings raise."""
+NET_DAMAGE = "net-damage"
+"""The code of the alert that goes with each finding."""
+MAX_CORNERS = 32
 
 Fate = Literal["kept", "returned", "unknown"]
 Period = Literal["haul", "trip"]
@@ -28,6 +31,7 @@ Fields = dict[str, Any]
 Name = Annotated[str, Meta(max_length=200, pattern=r"\A[^\x00]*\Z")]
 StreamId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
 Number = Annotated[int, Meta(ge=1, lt=2**31)]
+Share = Annotated[float, Meta(ge=0, le=1)]
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
 Word = Annotated[str, Meta(max_length=64, pattern=r"\A[^\x00]*\Z")]
 
@@ -91,6 +95,34 @@ class Alert(_Body, frozen=True):
         msgspec.structs.force_setattr(self, "text", text)
 
 
+class Finding(_Body, frozen=True):
+    """One hole in a net. It is no part of any catch."""
+
+    name: Name
+    """The model's class."""
+    score: Share
+    outline: Annotated[list[tuple[Share, Share]], Meta(max_length=MAX_CORNERS)]
+    """Corners as fractions of the frame's width and height."""
+    meshes: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+    """Its area, in meshes of the netting round it; None where no regular mesh showed."""
+    cut_off: bool = False
+    """It was never wholly in view, so it may be larger."""
+    model: Name = ""
+    video_s: Seconds = 0.0
+    """When it was pictured, from the start of the video or the camera's run."""
+
+    @property
+    def size(self) -> str:
+        if self.meshes is None:
+            return "size not known"
+        meshes = max(1, round(self.meshes))
+        return f"{'at least' if self.cut_off else 'about'} {meshes:,} mesh{'es' * (meshes > 1)}"
+
+    @property
+    def alert(self) -> Alert:
+        return Alert(NET_DAMAGE, f"A hole in the net: {self.size}.")
+
+
 class Correction(_Body, frozen=True):
     """What the animal at (`stream`, `number`) really was. The highest revision stands."""
 
@@ -123,7 +155,7 @@ class ClockFix(_Body, frozen=True):
     """The true time has become known. Its stamp dates every untrusted stamp of the same boot."""
 
 
-Body = Animal | Watch | Alert | Correction | Effort | Mark | ClockFix
+Body = Animal | Watch | Alert | Finding | Correction | Effort | Mark | ClockFix
 
 
 class Record(Struct, frozen=True, array_like=True, gc=False):

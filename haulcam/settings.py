@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from haulcam.areas import Sharing
-from haulcam.bundle import DEFAULT_MODEL
+from haulcam.bundle import DEFAULT_MODEL, NET_MODEL
 from haulcam.errors import HaulcamError
 from haulcam.profiles import ProfileName
 
@@ -165,6 +165,10 @@ class Settings(Section, frozen=True):
     alerts: Annotated[list[Rule], Meta(max_length=20)] = []
     calibration: Calibration | None = None
     landing: Annotated[list[Landing], Meta(max_length=100)] = []
+
+    def __post_init__(self) -> None:
+        if self.counting.profile == "net" and self.model == DEFAULT_MODEL:
+            msgspec.structs.force_setattr(self, "model", NET_MODEL)
 
 
 def read_settings(path: Path) -> Settings:

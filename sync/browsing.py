@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from haulcam.records import Animal, Correction, Record, Traits, traits_as
+from haulcam.records import Animal, Correction, Finding, Record, Traits, traits_as
 from sync.database import Database
 from sync.entries import from_line
 from sync.journal import Journal
@@ -35,6 +35,13 @@ class Counted(NamedTuple):
         return bool(self.correction and self.correction.struck)
 
 
+class Found(NamedTuple):
+    record: Record
+    serial: int
+    picture: str | None
+    finding: Finding
+
+
 def last_serial(database: Database) -> int:
     with database.transaction() as connection:
         return int(connection.execute("SELECT coalesce(max(serial), 0) FROM records").fetchone()[0])
@@ -56,6 +63,23 @@ def animals_of_trip(database: Database, trip: str) -> Iterator[Counted]:
     for start in range(0, last_serial(database), STRIDE):
         found = _animals(database, where, start, start + STRIDE, trip)
         yield from (one for one in found if one.record.trip == trip)
+
+
+def latest_findings(
+    database: Database, most: int, before_serial: int = NEWEST, after_serial: int = 0
+) -> list[Found]:
+    """Newest first; with -1 for `most`, all of them."""
+    query = (
+        "SELECT line FROM records WHERE kind = 'finding' AND serial < ? AND serial > ?"
+        " ORDER BY serial DESC LIMIT ?"
+    )
+    with database.transaction() as connection:
+        lines = connection.execute(query, (before_serial, after_serial, most)).fetchall()
+    return [
+        Found(entry.record, entry.serial, entry.picture, finding)
+        for (line,) in lines
+        if (entry := from_line(line)) and isinstance(finding := entry.record.body, Finding)
+    ]
 
 
 def clock_fixes(database: Database) -> list[Record]:

@@ -12,7 +12,18 @@ import msgspec
 from haulcam.areas import Sharing, area_name
 from haulcam.clock import Clock, Stamp, system_clock
 from haulcam.errors import HaulcamError
-from haulcam.records import Animal, Body, Correction, Effort, Fate, Mark, Period, Record, fields_of
+from haulcam.records import (
+    Animal,
+    Body,
+    Correction,
+    Effort,
+    Fate,
+    Finding,
+    Mark,
+    Period,
+    Record,
+    fields_of,
+)
 from haulcam.settings import Hauls
 from sync import salvage
 from sync.database import DamagedLedgerError, Database, read_state, write_state
@@ -83,6 +94,16 @@ class Ledger:
             write_state(journal.connection, name, after)
             self._append(journal, bodies)
             return True
+
+        return self._run(work, write=True)
+
+    def report(self, finding: Finding, picture: str | None) -> Record:
+        """Add a hole in a net, and with it the alert that tells of it."""
+
+        def work(journal: Journal) -> Record:
+            alert = self._append(journal, (finding.alert,))[-1]
+            place = Place(alert.trip, alert.haul, alert.area)
+            return journal.write(self._stream, alert.stamp, place, finding, picture)
 
         return self._run(work, write=True)
 

@@ -7,12 +7,14 @@ from typing import Any
 
 import click
 import msgspec
+from click.core import ParameterSource
 
+from device.commands.inspection import inspect
 from device.commands.options import counting_options, model_option
 from device.detector import Detector
 from device.measuring.measurer import Measurer
 from device.pipeline import Passage
-from device.tally import count_video
+from device.tally import count_video, describe_blindness, tell_blindness
 from haulcam import bundle
 from haulcam.errors import HaulcamError
 from haulcam.frequencies import branches_of
@@ -32,6 +34,8 @@ COLUMNS = ("class", "score", "first_frame", "last_frame", "first_s", "last_s", "
 @counting_options
 @click.option("--csv", "table", type=OUTPUT, help="Write one row for each animal to this file.")
 @click.option("--annotate", type=OUTPUT, help="Write the video again, with boxes and the tally.")
+@click.option("--report", type=OUTPUT,
+              help="Where the net profile writes its HTML report. Default: here.")  # fmt: skip
 @json_option
 def count(
     video: Path,
@@ -39,15 +43,22 @@ def count(
     counting: Counting,
     table: Path | None,
     annotate: Path | None,
+    report: Path | None,
     as_json: bool,
 ) -> None:
-    """Count the animals in VIDEO."""
-    for output in filter(None, (table, annotate)):
+    """Count the animals in VIDEO, or with the net profile find the holes in a net."""
+    for output in filter(None, (table, annotate, report)):
         if output.exists() and video.exists() and output.samefile(video):
             raise HaulcamError(f"{output} is the video itself; choose another name")
         if not output.parent.is_dir():
             raise HaulcamError(f"{output.parent}: no such folder")
-    loaded = bundle.load(model)
+    unnamed = click.get_current_context().get_parameter_source("model") is ParameterSource.DEFAULT
+    loaded = bundle.load(bundle.NET_MODEL if unnamed and counting.profile == "net" else model)
+    if loaded.manifest.profile_with(counting.profile) == "net":
+        inspect(video, loaded, counting, (report, table, annotate), as_json)
+        return
+    if report:
+        raise HaulcamError("--report is for --profile net")
     settings_path = click.get_current_context().params["settings"]
     settings = read_settings(settings_path) if settings_path else Settings()
     measurer = Measurer.of(loaded, settings)
@@ -60,10 +71,7 @@ def count(
     if tally.fault:
         click.echo(f"Warning: {tally.fault}; these counts cover what could be read.", err=True)
     if as_json:
-        blind = [
-            {"first_s": round(one.start_s, 2), "last_s": round(one.end_s, 2), "why": one.blindness}
-            for one in tally.blind
-        ]
+        blind = describe_blindness(tally.blind)
         print_json({
             "counts": tally.counts, "frames": tally.frames,
             "frames_detected": tally.frames_detected, "events": events,
@@ -74,10 +82,8 @@ def count(
         for name, number in tally.counts.items():
             click.echo(f"{name}: {number}{_sizes_in_brief(name, tally.animals)}")
         click.echo(f"{tally.frames} frames; the detector ran on {tally.frames_detected}")
-        for one in tally.blind:
-            click.echo(
-                f"Could not see from {one.start_s:.0f} to {one.end_s:.0f} s: {one.blindness}"
-            )
+        for line in tell_blindness(tally.blind):
+            click.echo(line)
     if table:
         _write_table(table, tally.animals, bool(measurer))
 

@@ -9,6 +9,7 @@ import click
 from device.cameras.feed import THREAD_NAME
 from device.commands.options import PROFILE_HELP
 from device.daemon.service import Service
+from haulcam import bundle
 from haulcam.errors import HaulcamError
 from haulcam.options import PROFILE, data_option
 from haulcam.profiles import ProfileName
@@ -24,7 +25,10 @@ from sync.signals import stop_on_signal
 @click.option("--profile", type=PROFILE, help=PROFILE_HELP)
 def run(source: str, data: Path, model: str | None, profile: ProfileName | None) -> None:
     """Count into a unit's ledger until the source ends or the process is told to stop."""
-    service = Service(Unit.create(data), source, model, profile, stop_on_signal())
+    unit = Unit.create(data)
+    if profile == "net" and not model and bundle.load(unit.model_path()).manifest.profile != "net":
+        model = bundle.NET_MODEL
+    service = Service(unit, source, model, profile, stop_on_signal())
     try:
         service.run()
     except HaulcamError as error:

@@ -3,11 +3,14 @@
 from pathlib import Path
 
 import click
+from msgspec.structs import asdict
 
 from haulcam import keys
+from haulcam.clock import to_iso
 from haulcam.frequencies import by_species, leaves
 from haulcam.options import PATH, data_option, json_option, print_json
 from haulcam.unit import Unit
+from sync.browsing import latest_findings
 from sync.ledger import Ledger
 
 
@@ -33,15 +36,21 @@ def report(data: Path, as_json: bool) -> None:
     unit = Unit.open(data)
     with Ledger(unit.ledger_path) as ledger:
         counts, hauls, unsettled = ledger.counts(), ledger.summaries("haul"), len(ledger.held())
+        found = latest_findings(ledger.database, -1)[::-1]
     if as_json:
         sizes = by_species(leaf for haul in hauls for leaf in leaves(haul.sizes))
+        findings = [{"id": one.record.id, "time": to_iso(one.record.stamp.wall_ms),
+                     "time_trusted": one.record.stamp.trusted, "picture": one.picture,
+                     **asdict(one.finding)} for one in found]  # fmt: skip
         print_json({
             "counts": counts, "unit": unit.id, "unsettled": unsettled, "sizes": sizes,
-            "hauls": hauls,
+            "hauls": hauls, "findings": findings,
         })  # fmt: skip
         return
     click.echo(f"{unit.id}: {sum(counts.values())} animals in {len(hauls)} hauls")
     for name, number in counts.items():
         click.echo(f"{name}: {number}")
+    if found:
+        click.echo(f"Holes found in nets: {len(found)}")
     if unsettled:
         click.echo(f"{unsettled} more in view, counted when they leave or at the next start")

@@ -8,8 +8,11 @@ from device.cards import history
 from device.daemon.memo import Memo
 from device.daemon.processor import Kind, ModelError, Processor
 from device.detector import Detector
+from device.examiner import Examiner
 from device.frame import Frame
 from device.measuring.measurer import Measurer
+from device.nets.findings import FindingRecorder
+from device.nets.survey import Survey
 from device.pipeline import Pipeline
 from device.recorder import Recorder
 from device.storage.scribe import Scribe
@@ -17,6 +20,7 @@ from haulcam import bundle
 from haulcam.errors import HaulcamError
 from haulcam.profiles import ProfileName
 from haulcam.records import Alert
+from haulcam.settings import Settings
 from haulcam.unit import Unit
 
 PROBATION_RUNS = 1000
@@ -66,17 +70,27 @@ class Counter:
             if self.on_probation and notes.model_crashes.get(loaded.id, 0) >= MAX_CRASHES:
                 raise ModelError(f"it crashed or hung the counter {MAX_CRASHES} times")
             self.processor = Processor(loaded, settings.coral, notes.coral_aborts, self._announce)
-            measurer = Measurer.of(loaded, settings)
-            if measurer and notes.measuring_crashed:
-                measurer.give_up("it crashed the counter, and is off until the power is cut")
-            self.pipeline = Pipeline(Detector(loaded.manifest, self.processor), counting, measurer)
+            self.pipeline = self._pipeline(loaded, replace(settings, counting=counting))
         except HaulcamError as error:
             if not self._trial:  # even a model that has passed can decay on the SD card
                 raise
             self._roll_back(error)
             self._load()
             return
-        self._recorder = Recorder(self._unit, self._scribe, self.pipeline, loaded.id)
+        self._recorder: Recorder | FindingRecorder
+        if isinstance(self.pipeline, Survey):
+            self._recorder = FindingRecorder(self._unit, self._scribe, self.pipeline, loaded.id)
+        else:
+            self._recorder = Recorder(self._unit, self._scribe, self.pipeline, loaded.id)
+
+    def _pipeline(self, loaded: bundle.Bundle, settings: Settings) -> Pipeline | Survey:
+        detector, counting = Detector(loaded.manifest, self.processor), settings.counting
+        if loaded.manifest.profile_with(counting.profile) == "net":
+            return Survey(detector, counting, Examiner(loaded))
+        measurer = Measurer.of(loaded, settings)
+        if measurer and self._memo.notes.model_crashes.get(loaded.id, 0) >= MAX_CRASHES:
+            measurer.give_up("the counter has crashed, so it now only counts")
+        return Pipeline(detector, counting, measurer)
 
     def _announce(self, kind: Kind) -> None:
         self._memo.notes.running = self.model_id, kind

@@ -7,9 +7,11 @@ from math import inf
 import msgspec
 
 from device.frame import Frame
+from device.nets.survey import Survey
 from device.pictures import encode_jpeg, fitted
 from device.pipeline import Pipeline
 from device.recorder import fractions
+from device.track import Track
 from haulcam.clock import Clock
 from haulcam.live import (
     LIVE,
@@ -36,7 +38,9 @@ class Publisher:
         self._news: tuple[object, ...] = ()
         self._previewing = True
 
-    def offer(self, health: Health, writes: int, pipeline: Pipeline, frame: Frame | None) -> None:
+    def offer(
+        self, health: Health, writes: int, pipeline: Pipeline | Survey, frame: Frame | None
+    ) -> None:
         """Publish soon after a change, and every so often without one."""
         now_s = time.monotonic()
         if now_s - self._looked_s < SOONEST_S:
@@ -49,14 +53,15 @@ class Publisher:
                 round(t.score, 2),
                 fractions(t.last, frame.size),
                 t.confirmed,
-                pipeline.measurer.so_far(t) if pipeline.measurer else None,
+                pipeline.measurer.so_far(t) if pipeline.measurer and isinstance(t, Track) else None,
             )
             for t in pipeline.tracks
             if frame and not t.misses
         ]
         if (health, writes, in_view) != self._news or now_s - self._written_s >= LATEST_S:
             self._news, self._written_s = (health, writes, in_view), now_s
-            self.publish(Live(self._clock(), health, classes, in_view, writes))
+            surveying = pipeline.profile == "net"
+            self.publish(Live(self._clock(), health, classes, in_view, writes, surveying))
         with suppress(OSError):
             self._preview(frame)
             if frame:

@@ -20,7 +20,9 @@ from device.daemon.monitor import Monitor
 from device.daemon.publisher import Publisher
 from device.frame import Frame
 from device.health.gps import Gps
+from device.nets.survey import Survey
 from device.pipeline import Pipeline
+from device.simulator.nets.dive import Dive
 from device.simulator.scripts import SCENES
 from device.storage.quota import Quota
 from device.storage.scribe import Scribe
@@ -31,7 +33,7 @@ from haulcam.profiles import ProfileName
 from haulcam.supervisor import Supervisor
 from haulcam.unit import Unit
 
-SIMULATED_ANIMALS = 12
+SIMULATED_ANIMALS, SIMULATED_HOLES = 12, 6
 
 log = logging.getLogger(__name__)
 
@@ -137,10 +139,13 @@ class Service:
             counter.finish()
         monitor.check(counter)
 
-    def _recording(self, pipeline: Pipeline, opened: Video | None) -> Iterator[Frame]:
+    def _recording(self, pipeline: Pipeline | Survey, opened: Video | None) -> Iterator[Frame]:
         if self._source == "simulator":
             log.info("The input is simulated.")
-            yield from SCENES[pipeline.profile](0, SIMULATED_ANIMALS)
+            if isinstance(pipeline, Survey):
+                yield from Dive(0, SIMULATED_HOLES)
+            else:
+                yield from SCENES[pipeline.profile](0, SIMULATED_ANIMALS)
             return
         with opened or Video(Path(self._source), pipeline.max_gap_s) as video:
             yield from video

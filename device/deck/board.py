@@ -19,13 +19,14 @@ from haulcam.species import plain_name
 from haulcam.unit import Unit
 from haulcam.web.charts import Column, Palette
 from haulcam.web.words import some
-from sync.browsing import Unsent, last_serial
+from sync.browsing import STRIDE, Found, Unsent, last_serial, latest_findings
 from sync.database import LedgerError
 from sync.ledger import Ledger
 from sync.summary import Summary
 
 BINS, BIN_MINUTES = 18, 5
 RATE_MINUTES = 15
+MOST_FINDINGS = 6
 CHEAP_S = 0.002
 REDRAW_S = 15
 """Ages and rates change with no new record."""
@@ -87,7 +88,24 @@ class Board:
 
     @property
     def classes(self) -> list[str]:
-        return self.live.classes or (self.manifest.classes if self.manifest else [])
+        known = self.live.classes or (self.manifest.classes if self.manifest else [])
+        return [] if self.surveying else known
+
+    @property
+    def surveying(self) -> bool:
+        """Whether the unit looks for holes in a net, and not for animals."""
+        idle = not self.live.classes and self.manifest and self.manifest.profile == "net"
+        return self.live.surveying or bool(idle)
+
+    def findings(self, within_s: float = inf) -> list[Found]:
+        """The latest holes. The search is bounded, since most units have none."""
+        database, now = self.ledger.database, self.live.now()
+        found = latest_findings(
+            database, MOST_FINDINGS, after_serial=last_serial(database) - STRIDE
+        )
+        ages = (now.seconds_since(one.record.stamp) for one in found)
+        return [one for one, age_s in zip(found, ages, strict=True)
+                if abs(inf if age_s is None else age_s) <= within_s]  # fmt: skip
 
     def version(self) -> str:
         """Changes when anything on the tally does."""
@@ -115,7 +133,7 @@ class Board:
             return [f"Bycatch cannot be checked: {error}"]
 
     def in_view(self) -> int:
-        return sum(one.confirmed for one in self.live.in_view)
+        return 0 if self.surveying else sum(one.confirmed for one in self.live.in_view)
 
     def measured_in_view(self) -> list[InView]:
         return [one for one in self.live.in_view if one.traits and one.traits.lengths_mm]

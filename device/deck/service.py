@@ -15,6 +15,7 @@ from device.deck import roaming
 from device.deck.animals import animal_pages
 from device.deck.board import Board
 from device.deck.calibrating import calibration_pages
+from device.deck.findings import finding_pages
 from device.deck.setup import setup_pages
 from device.deck.tally import tally_pages
 from device.deck.trips import trip_pages
@@ -44,7 +45,14 @@ class Door(NamedTuple):
 def deck_site(board: Board) -> Flask:
     app = new_site("device.deck", _is_local_name)
     app.jinja_env.globals |= {"board": board, "new_key": secrets.token_hex}
-    for pages in (tally_pages, animal_pages, trip_pages, setup_pages, calibration_pages):
+    for pages in (
+        tally_pages,
+        animal_pages,
+        finding_pages,
+        trip_pages,
+        setup_pages,
+        calibration_pages,
+    ):
         app.register_blueprint(pages(board))
 
     @app.before_request

@@ -30,5 +30,5 @@ class Heat:
 
     def spacing_s(self, profile: ProfileName) -> float:
         """The least time between two frames that are looked at."""
-        usual_s = max(PROFILES[profile].pace.busy_s, FASTEST_S)
+        usual_s = max(PROFILES[profile].pace.busy_s if profile in PROFILES else 0, FASTEST_S)
         return JITTER * self.level * usual_s if self.slowed else 0.0

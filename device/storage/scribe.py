@@ -15,7 +15,7 @@ from device.bycatch import Bycatch
 from haulcam.clock import Clock, Stamp
 from haulcam.errors import HaulcamError
 from haulcam.live import share
-from haulcam.records import Animal, Body
+from haulcam.records import Animal, Body, Finding
 from haulcam.settings import Settings
 from haulcam.unit import Unit
 from sync.database import LedgerError
@@ -47,8 +47,16 @@ class _Append(Struct, tag=True):
     bodies: tuple[Body, ...]
 
 
+class _Report(Struct, tag=True):
+    finding: Finding
+    picture: str | None
+
+
+_Deed = _Hold | _Settle | _Append | _Report
+
+
 class _Write(Struct):
-    deed: _Hold | _Settle | _Append
+    deed: _Deed
     stamp: Stamp
     position: tuple[float, float] | None
 
@@ -115,6 +123,9 @@ class Scribe:
     def append(self, *bodies: Body) -> None:
         self._write(_Append(bodies))
 
+    def report(self, finding: Finding, picture: str | None) -> None:
+        self._write(_Report(finding, picture))
+
     def retry(self) -> None:
         """Write whatever is waiting, unless that failed a moment ago."""
         if (began_s := time.monotonic()) < self._retry_s:
@@ -150,7 +161,7 @@ class Scribe:
         # In a full trawl, a window holds thousands of animals: spend 1% of the time on it.
         self._review_s = time.monotonic() + min(100 * (time.thread_time() - began_s), 1)
 
-    def _write(self, deed: _Hold | _Settle | _Append) -> None:
+    def _write(self, deed: _Deed) -> None:
         if len(self._waiting) < MAX_WAITING:
             self._waiting.append(_Write(deed, self._clock(), self.position))
         else:
@@ -178,6 +189,8 @@ class Scribe:
                     ledger.settle(key, animal, picture)
                 case _Append(bodies):
                     ledger.append(*bodies)
+                case _Report(finding, picture):
+                    ledger.report(finding, picture)
         except LedgerError:
             raise
         except HaulcamError as error:  # a record that is refused must not block those behind it

@@ -5,7 +5,7 @@ from datetime import date
 from flask import abort, request
 
 from fleet.listing import FATES, Selection
-from haulcam.records import BYCATCH
+from haulcam.records import BYCATCH, NET_DAMAGE
 
 
 def selection(unit: str = "") -> Selection:
@@ -18,7 +18,7 @@ def selection(unit: str = "") -> Selection:
 
 
 def alert_kind() -> str:
-    return choice("kind", (BYCATCH, "unit"))
+    return choice("kind", (BYCATCH, NET_DAMAGE, "unit"))
 
 
 def choice(name: str, choices: tuple[str, ...]) -> str:

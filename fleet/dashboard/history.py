@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Row
 
 from fleet.listing import Selection
 from fleet.tables import alerts, hauls
-from haulcam.records import BYCATCH
+from haulcam.records import BYCATCH, NET_DAMAGE
 from sync.summary import Summary
 
 
@@ -54,14 +54,13 @@ def latest_trips(connection: Connection, selection: Selection, skip: int, most: 
 def latest_alerts(
     connection: Connection, selection: Selection, kind: str, skip: int, most: int
 ) -> Sequence[Row[Any]]:
-    """In order of arrival. `kind` is "bycatch", "unit" for all the others, or empty."""
+    """In order of arrival. `kind` is "bycatch", "net-damage", "unit" for the rest, or empty."""
     query = alerts.select().where(selection.of_times(alerts.c.time_ms))
     if selection.vessels:
         query = query.where(alerts.c.unit.in_(selection.vessels))
     if kind:
-        query = query.where(
-            alerts.c.code == BYCATCH if kind == BYCATCH else alerts.c.code != BYCATCH
-        )
+        own = BYCATCH, NET_DAMAGE
+        query = query.where(alerts.c.code == kind if kind in own else alerts.c.code.not_in(own))
     order = alerts.c.received_ms.desc(), alerts.c.time_ms.desc(), alerts.c.record
     return connection.execute(query.order_by(*order).offset(skip).limit(most)).all()
 

@@ -6,7 +6,9 @@ import click
 
 from device.commands.options import counting_options
 from device.detector import Detector
-from device.tally import count_video
+from device.nets.inspection import Inspection, inspect_video
+from device.nets.survey import Survey
+from device.tally import Tally, count_video
 from haulcam import bundle
 from haulcam.errors import HaulcamError
 from haulcam.options import PATH, json_option, print_json
@@ -121,10 +123,15 @@ def _counts(
 ) -> None:
     classes = detector.manifest.classes
     truth = read_truth(truth_file, classes)
-    tally = count_video(video, detector, counting)
+    tally: Tally | Inspection
+    if detector.manifest.profile_with(counting.profile) == "net":
+        tally = inspect_video(video, Survey(detector, counting))
+        counted = [Visit(f.name, hole.first_frame, hole.last_frame) for f, hole, _ in tally.found]
+    else:
+        tally = count_video(video, detector, counting)
+        counted = [Visit(one.species, one.first_frame, one.last_frame) for one in tally.animals]
     if tally.fault:
         raise HaulcamError(f"{tally.fault}, so its counts cannot be scored")
-    counted = [Visit(one.species, one.first_frame, one.last_frame) for one in tally.animals]
     scores = score_counts(truth, counted, classes)
     miscount = sum(abs(score.error) for score in scores.values())
     if plot:

@@ -27,10 +27,10 @@ LANE_LENGTH, LANE_SPACING = 2.0, 0.6
 class Passage(NamedTuple):
     """One hole of a dive's truth. It may be out of view for a while between the two frames."""
 
-    kind: Damage
-    meshes: float
     first_frame: int
     last_frame: int
+    kind: Damage
+    meshes: float
 
 
 class Dive:
@@ -74,9 +74,10 @@ class Dive:
         seen = np.array([self.view(index).shows(middles, 0) for index in range(len(self))])
         return [
             Passage(
+                int(frames.argmax()),
+                len(self) - 1 - int(frames[::-1].argmax()),
                 hole.kind,
                 round(cv2.contourArea(as_xy(rim)) / lattice.mesh_area, 1),
-                *np.flatnonzero(frames)[[0, -1]].tolist(),
             )
             for hole, rim, frames in zip(lattice.holes, rims, seen.T, strict=True)
         ]

@@ -188,7 +188,7 @@ def fouling(rng: Generator, twine: Twine, bars: Floats, span: float) -> list[Str
 
 
 def clump(rng: Generator, twine: Twine, at: complex, radius: float) -> list[Strokes]:
-    """Weed, shells or a tangle of twine on whole netting: no mesh shows there, yet it is no hole."""
+    """Weed, shells or a tangle on whole netting: no mesh shows there, yet it is no hole."""
     tangle = rng.random() < 0.3
     colour = twine.colour if tangle else rng.choice(GROWTHS) * rng.uniform(0.4, 1.4)
     strokes = []

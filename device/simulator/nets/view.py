@@ -1,4 +1,4 @@
-"""From places on the net to pixels: sag, folds and perspective, and drawing strokes through them."""
+"""From places on the net to pixels: sag, folds and perspective, and drawing through them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

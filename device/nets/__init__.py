@@ -1,0 +1,1 @@
+"""The `net` profile: inspecting netting for damage with a camera that moves."""
