@@ -14,6 +14,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from benchmarks.processes import memory_mb
+from demo.vessels import made_up_animal
 from fleet import intake
 from fleet.store import Store
 from haulcam.areas import area_name
@@ -28,12 +29,16 @@ from tests.sync.boats import SPECIES
 DAY_MS, SEASON_DAYS, HAULS_A_TRIP = 86_400_000, 180, 4
 ROUNDS = 15
 FAULT = {"code": "window", "text": "Wipe the window: it is fogged or blocked."}
+RNG = random.Random(0)
 BODIES = [
-    fields_of(Animal(species, 0.9, fate, "crustaceans-3fa9c21e", 3.5))
+    fields_of(
+        Animal(species, 0.9, fate, "crustaceans-3fa9c21e", 3.5, made_up_animal(species, RNG).traits)
+    )
     for species, share in SPECIES.items()
     for fate in ["kept"] * 5 + ["returned"] * 4 + ["unknown"]
-    for _ in range(share)
+    for _ in range(10 * share)
 ]
+"""The crabs and lobsters, two thirds of all, are sexed, and most of them measured."""
 BYCATCH = fields_of(Alert("bycatch", "21 cod this trip (limit 20)"))
 
 direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -79,7 +84,7 @@ def time_pages(url: str, store: Store, vessels: int) -> int:
     month = (datetime.now(UTC) - timedelta(30)).date()
     paths = [
         *("", "catch", f"catch?species=crab&fate=kept&since={month}", "vessels/sim-0", "alerts"),
-        *("api/v1/vessels", "api/v1/catch", "api/v1/hauls", "api/v1/alerts"),
+        *("api/v1/vessels", "api/v1/catch", "api/v1/sizes", "api/v1/hauls", "api/v1/alerts"),
     ]
     print(f"{'page':50}{'median':>8}{'worst':>8}  ms")
     arrivals = 0
@@ -111,6 +116,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--vessels", type=int, default=500)
     parser.add_argument("--animals", type=int, default=5_000_000)
+    parser.add_argument("--no-export", action="store_true")
     options = parser.parse_args()
     vessels, animals = options.vessels, options.animals // options.vessels * options.vessels
     with (
@@ -127,7 +133,9 @@ def main() -> None:
             url = f"http://{HOST}:{port}/"
             print(f"The first page, asked for as the server starts: {fetch_ms(url):.0f} ms")
             animals += time_pages(url, store, vessels)
-            time_export(url, serve.child.pid, animals)
+            print(f"The server holds {memory_mb(serve.child.pid):.0f} MB")
+            if not options.no_export:
+                time_export(url, serve.child.pid, animals)
 
 
 if __name__ == "__main__":

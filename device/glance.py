@@ -11,7 +11,7 @@ from haulcam.arrays import Pixels, Size
 
 LONG_SIDE = 72
 # The logarithm turns a change of light into an offset. The 16 keeps noise in the dark small.
-_LOG = (np.log1p(np.arange(256) / 16) * 90).astype(np.uint8)
+LOG = (np.log1p(np.arange(256) / 16) * 90).astype(np.uint8)
 
 
 class Glance(NamedTuple):
@@ -26,5 +26,5 @@ def glance_size(size: Size) -> Size:
 
 def glance_at(frame: Frame, size: Size) -> Glance:
     grey = frame.grey(size)
-    level = cv2.LUT(grey, _LOG)
+    level = cv2.LUT(grey, LOG)
     return Glance(grey, cv2.addWeighted(level, 1, cv2.blur(level, (9, 9)), -1, 128))

@@ -89,8 +89,10 @@ class Pipeline:
         stretch = self.visibility.update(glance, time_s, empty=not self.tracks)
         events: list[Event] = [stretch] if stretch else []
         if self.measurer:
-            self.measurer.watch(glance.detail, self.tracks, time_s)
+            self.measurer.watch(frame, self.tracks)
         if self._counting.gate and not self._pacer.wants(glance.detail, time_s):
+            if self.measurer:
+                self.measurer.consider(frame, glance.detail, self.tracks)
             return events
         self.frames_detected += 1
         found = self.detector.detect(frame, self._tracker.weak_score)

@@ -88,8 +88,8 @@ class Counter:
         if loaded.manifest.profile_with(counting.profile) == "net":
             return Survey(detector, counting, Examiner(loaded))
         measurer = Measurer.of(loaded, settings)
-        if measurer and self._memo.notes.model_crashes.get(loaded.id, 0) >= MAX_CRASHES:
-            measurer.give_up("the counter has crashed, so it now only counts")
+        if measurer and self._memo.notes.measuring_crashed:
+            measurer.give_up("it crashed the counter, and is off until the power is cut")
         return Pipeline(detector, counting, measurer)
 
     def _announce(self, kind: Kind) -> None:

@@ -6,58 +6,71 @@ from math import ceil, inf
 import cv2
 import numpy as np
 
+from device.frame import Frame
+from device.glance import LOG, glance_size
 from device.track import Sighting
-from haulcam.arrays import Pixels, Size
+from haulcam.arrays import Floats, Pixels, Size
 
-LEARN_EVERY_S = 0.25
+LEARN_EVERY_S = 0.5
 STEP_WHEN_EMPTY, STEP_WHEN_BUSY = 6, 1
 """How far a cell of the bare table follows the view each time: a passing arm leaves little."""
-STRANGE = 14
-"""A cell of a glance this far from the bare table has something on it."""
-HALO = 2
-"""Cells round an animal in which its own shadow and contrast show."""
-LEAST_ARM = 16
+STRANGE = (50, 11, 11)
+"""How far from the bare table a cell must be to have something on it: in brightness, which
+shadows change too, and in the two tints. A step of 9 is about 10%."""
+LEAST_ARM = 8
 """Cells."""
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
+_TINTS = np.array([(1 / 3, 1 / 3, 1 / 3), (1, -1, 0), (0, -1, 1)], np.float32)
+_BLOCK = np.ones((3, 3), np.uint8)
 
 
 class Hands:
-    """Works on the `detail` of glances, in which light hardly matters."""
+    """Remembers the colour of the bare table, in a thumbnail."""
 
     def __init__(self, size: Size) -> None:
-        self._size = size
-        self._bare: Pixels | None = None
+        self._size, self._small = size, glance_size(size)
+        self._bare: Floats | None = None
         self._learnt_s = -inf
 
-    def learn(self, detail: Pixels, animals: Sequence[Sighting], time_s: float) -> None:
+    def learn(self, frame: Frame, animals: Sequence[Sighting]) -> None:
         """Follow the median of each cell in which no animal lies."""
+        if frame.time_s - self._learnt_s < LEARN_EVERY_S:
+            return
+        self._learnt_s, colours = frame.time_s, self._colours(frame)
         if self._bare is None:
-            self._bare = detail.copy()
-        elif time_s - self._learnt_s >= LEARN_EVERY_S:
+            self._bare = colours
+        elif (free := ~self._mask(animals, 1)).any():
             step = STEP_WHEN_BUSY if animals else STEP_WHEN_EMPTY
-            nearer = np.clip(detail, cv2.subtract(self._bare, step), cv2.add(self._bare, step))  # type: ignore[call-overload]
-            cv2.copyTo(nearer, 1 - self._mask(animals, detail, 0), self._bare)
-            self._learnt_s = time_s
+            change = colours - self._bare
+            light = np.median(change[free][::7], axis=0)
+            self._bare += light + np.clip(change - light, -step, step) * free[..., None]
 
-    def touch(self, detail: Pixels, animals: Sequence[Sighting], seen: Sighting) -> bool:
-        """Whether something large that is no animal joins `seen` to a side of the picture."""
-        if self._bare is None:
+    def touch(self, frame: Frame, animals: Sequence[Sighting], seen: Sighting) -> bool:
+        """Whether something broad that is no animal joins `seen` to a side of the picture."""
+        if self._bare is None or not (free := ~self._mask(animals, 0)).any():
             return False
-        strange = (cv2.absdiff(detail, self._bare) > STRANGE).astype(np.uint8)
-        # An even sleeve shows only at its edges, so those are joined; specks then go.
-        strange = cv2.morphologyEx(strange, cv2.MORPH_CLOSE, _NEIGHBOURS)
-        strange = cv2.morphologyEx(strange, cv2.MORPH_OPEN, _NEIGHBOURS)
-        strange[self._mask(animals, detail, HALO) > 0] = 0
-        _, pieces = cv2.connectedComponents(strange)
+        change = self._colours(frame) - self._bare
+        change -= np.median(change[free][::7], axis=0)  # the light, and the camera's answer to it
+        strange = (np.abs(change) > STRANGE).any(axis=2).astype(np.uint8)
+        # Opening removes feelers, and the edges that the engine shakes.
+        _, pieces = cv2.connectedComponents(
+            cv2.morphologyEx(strange, cv2.MORPH_OPEN, _BLOCK) * free
+        )
         sides = np.concatenate([pieces[0], pieces[-1], pieces[:, 0], pieces[:, -1]])
-        beside = pieces[self._mask([seen], detail, HALO + 1) > 0]
-        arms = set(sides.tolist()).intersection(beside.tolist()) - {0}
+        arms = set(sides.tolist()).intersection(pieces[self._mask([seen], 1)].tolist()) - {0}
         return any(np.count_nonzero(pieces == arm) >= LEAST_ARM for arm in arms)
 
-    def _mask(self, animals: Sequence[Sighting], detail: Pixels, margin: int) -> Pixels:
-        mask, scale = np.zeros_like(detail), detail.shape[1] / self._size[0]
+    def _colours(self, frame: Frame) -> Floats:
+        return cv2.transform(cv2.LUT(frame.rgb(self._small), LOG).astype(np.float32), _TINTS)
+
+    def _mask(self, animals: Sequence[Sighting], margin: int) -> Pixels:
+        mask = np.zeros(self._small[::-1], bool)
         for seen in animals:
-            left, top, right, bottom = (value * scale for value in seen.xyxy)
-            rows = slice(max(int(top) - margin, 0), ceil(bottom) + margin)
-            mask[rows, max(int(left) - margin, 0) : ceil(right) + margin] = 1
+            mask[cells_of(seen, self._small[0] / self._size[0], margin)] = True
         return mask
+
+
+def cells_of(seen: Sighting, scale: float, margin: int = 0) -> tuple[slice, slice]:
+    """The part of a thumbnail that a box touches."""
+    left, top, right, bottom = (value * scale for value in seen.xyxy)
+    rows = slice(max(int(top) - margin, 0), ceil(bottom) + margin)
+    return rows, slice(max(int(left) - margin, 0), ceil(right) + margin)

@@ -5,10 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from math import inf
 
+import cv2
+import numpy as np
+
 from device.examiner import Crop
+from device.frame import Frame
+from device.measuring.hands import cells_of
 from device.readings import Reading
 from device.track import EDGE, Sighting, Track
-from haulcam.arrays import Size
+from haulcam.arrays import Floats, Pixels, Size
 
 CUT_OFF, COVERED, UNSTEADY = "cut off", "covered", "unsteady"
 BEST, SPARES = 3, 3
@@ -21,6 +26,10 @@ LEAST_WHOLE = 0.8
 """Of the area of the box that it had a moment ago."""
 MOST_RESIZED = 0.02
 """As `Sighting.size_change` gives it, between two frames: about a tenth along both sides."""
+BETWEEN_S = 0.15
+UNCHANGED = 4.0
+"""The mean difference of detail between two glances at an animal that only the engine moves."""
+NUDGES = np.array([(0, 0, 0, 0), (-3, -1, 0, 2), (0, -2, 3, 1), (-1, 0, 2, 3)]) / 100
 
 
 @dataclass
@@ -31,7 +40,7 @@ class Look:
     """By the species as which it was read."""
 
 
-def flaw_of(track: Track, before: Sighting | None, others: Sequence[Sighting], size: Size) -> str:
+def flaw_of(track: Track, others: Sequence[Sighting], size: Size) -> str:
     """What keeps the track's newest box from being measured, as far as boxes can tell."""
     seen, whole = track.last, track.outline
     left, top, right, bottom = seen.xyxy
@@ -39,9 +48,45 @@ def flaw_of(track: Track, before: Sighting | None, others: Sequence[Sighting], s
         return CUT_OFF
     if sum(seen.share_inside(other) for other in others) > MOST_SHARED:
         return COVERED
-    if seen.width * seen.height < LEAST_WHOLE * whole.width * whole.height:
-        return COVERED
-    return UNSTEADY if before is None or seen.size_change(before) > MOST_RESIZED else ""
+    return COVERED if seen.width * seen.height < LEAST_WHOLE * whole.width * whole.height else ""
+
+
+class Poise:
+    """Whether an animal keeps its shape, and on a table its place.
+
+    The detector seldom runs on one that lies still, so while its part of the picture stays as it
+    was, its last box stands for the frames between.
+    """
+
+    def __init__(self) -> None:
+        self.steady = False
+        self.xyxy: Floats = np.zeros(4)
+        self._seen: Sighting | None = None
+        self._detail: Pixels | None = None
+        self._time_s = -inf
+        self._repeats = 0
+
+    def follow(
+        self, track: Track, detail: Pixels, frame: Frame, on_table: bool, wanting: bool
+    ) -> bool:
+        """Whether this frame tells anything. Those between detections do only if `wanting`."""
+        seen, before = track.last, self._seen
+        if seen is not before:
+            self.steady = before is not None and seen.size_change(before) <= MOST_RESIZED
+            self.steady &= track.resting or not on_table
+            self._seen, self._detail, self._repeats = seen, detail, 0
+        elif on_table and wanting and frame.time_s - self._time_s >= BETWEEN_S:
+            assert self._detail is not None
+            cells = cells_of(seen, detail.shape[1] / frame.size[0])
+            if cv2.absdiff(detail[cells], self._detail[cells]).mean() > UNCHANGED:
+                return False
+            self.steady, self._repeats = True, self._repeats + 1
+        else:
+            return False
+        # The same crop again would only get the same answer again, however poor.
+        nudge = NUDGES[self._repeats % len(NUDGES)] * np.array([seen.width, seen.height] * 2)
+        self.xyxy, self._time_s = seen.xyxy + nudge, frame.time_s
+        return True
 
 
 class Looks:
@@ -60,13 +105,23 @@ class Looks:
         """What most often kept it from being measured."""
         return max(self._flaws, key=self._flaws.__getitem__, default=UNSTEADY)
 
+    @property
+    def wanting(self) -> bool:
+        return len(self.best) < BEST
+
     def note(self, flaw: str) -> None:
         self._flaws[flaw] += 1
+
+    def start_again(self, flaw: str) -> None:
+        """Give up the best frames, which had this flaw. They may still show the sex."""
+        self.spares += self.best
+        self._flaws[flaw] += self._flaws.total() + 1
+        self.best = []
 
     def offer(self, seen: Sighting, cut: Callable[[], Crop], time_s: float) -> None:
         """Keep a clear frame if it is among the best. What covers an animal shrinks its box."""
         quality = seen.score * seen.width * seen.height
-        if len(self.best) < BEST or quality > BETTER * self.best[-1].quality:
+        if self.wanting or quality > BETTER * self.best[-1].quality:
             looks = [*self.best, Look(cut(), quality)]
             self.best = sorted(looks, key=lambda look: -look.quality)[:BEST]
             self._cut_s = time_s

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from math import inf
 
 import msgspec
 
@@ -13,10 +14,10 @@ from device.calibration.plane import Plane
 from device.examiner import Examiner, Int8Stage, StageNetwork
 from device.frame import Frame
 from device.measuring.hands import Hands
-from device.measuring.looks import COVERED, UNSTEADY, Look, Looks, flaw_of
-from device.measuring.sizing import LEAST_FRAMES, sizes_of
+from device.measuring.looks import COVERED, UNSTEADY, Look, Looks, Poise, flaw_of
+from device.measuring.sizing import LEAST_FRAMES, UNSURE, sizes_of
 from device.readings import Reading
-from device.track import Sighting, Track
+from device.track import Track
 from haulcam.arrays import Pixels, Size
 from haulcam.bundle import Bundle
 from haulcam.landing import advise
@@ -27,6 +28,8 @@ from haulcam.stages import UNKNOWN, Attribute, measurement_names
 INTERRUPTED, BUSY, FAULT = "interrupted", "unit busy", "fault"
 MOST_ANIMALS = 24
 """For which crops are kept at one time."""
+ROUNDS, AGAIN_S = 2, 1.5
+"""An animal of which the model is unsure is looked at again: a hand may have gone unnoticed."""
 CPU_SHARE, CPU_BURST_S = 0.25, 0.5
 """Of the video's time. Beyond this a camera's queue would overflow, and animals pass uncounted."""
 
@@ -36,14 +39,16 @@ log = logging.getLogger(__name__)
 @dataclass
 class _Animal:
     looks: Looks = field(default_factory=Looks)
-    before: Sighting | None = None
+    poise: Poise = field(default_factory=Poise)
     early: tuple[str, Traits] | None = None
     """The species as which it was examined while it still lay there, and the result."""
+    rounds: int = 0
+    again_s: float = inf
     trouble: str = ""
 
 
 class Measurer:
-    """The pipeline calls `begin`, `watch` for each frame, `consider` after each detection."""
+    """Call `begin`, then `watch` before and `consider` after the tracking of each frame."""
 
     def __init__(
         self,
@@ -66,6 +71,7 @@ class Measurer:
         self._examiners: tuple[Examiner, Examiner] | None = None
         """For clear frames, and for the spares, on which only attributes are read."""
         self._hands: Hands | None = None
+        self._on_table = False
         self._credit_s, self._time_s = CPU_BURST_S, 0.0
 
     @classmethod
@@ -88,7 +94,7 @@ class Measurer:
             made, given = ("x".join(map(str, one)) for one in (calibration.size, size))
             self.mismatch = f"the calibration is for pictures of {made}, and these are {given}"
         self._animals, self._credit_s = {}, CPU_BURST_S
-        self._hands = Hands(size) if on_table and self._plane else None
+        self._hands, self._on_table = Hands(size) if on_table and self._plane else None, on_table
         with self._guard():
             if self._networks is None:
                 files, self._networks = self._bundle.files, []
@@ -96,15 +102,15 @@ class Measurer:
             if self._networks:
                 self._examiners = self._examiner(bool(self._plane)), self._examiner(False)
 
-    def watch(self, detail: Pixels, tracks: Sequence[Track], time_s: float) -> None:
-        earned_s = CPU_SHARE * max(time_s - self._time_s, 0)
-        self._credit_s, self._time_s = min(self._credit_s + earned_s, CPU_BURST_S), time_s
+    def watch(self, frame: Frame, tracks: Sequence[Track]) -> None:
+        earned_s = CPU_SHARE * max(frame.time_s - self._time_s, 0)
+        self._credit_s, self._time_s = min(self._credit_s + earned_s, CPU_BURST_S), frame.time_s
         if self._hands:
             with self._guard():
-                self._hands.learn(detail, [track.last for track in tracks], time_s)
+                self._hands.learn(frame, [track.last for track in tracks])
 
     def consider(self, frame: Frame, detail: Pixels, tracks: Sequence[Track]) -> None:
-        """Weigh a frame for each confirmed track that the detector has just found in it."""
+        """Weigh a frame for each confirmed track, whether or not the detector has run on it."""
         if not self._examiners or not self._examiners[0].stages:
             return
         for track in tracks:
@@ -117,7 +123,6 @@ class Measurer:
             if not track.misses and not animal.trouble:
                 with self._guard(animal):
                     self._look(animal, track, frame, detail, tracks)
-                animal.before = track.last
 
     def so_far(self, track: Track) -> Traits | None:
         """What stands for an animal that is still in view, should the power go now."""
@@ -144,24 +149,31 @@ class Measurer:
     ) -> None:
         assert self._examiners
         seen, looks, species = track.last, animal.looks, self._species(track)
+        if not animal.poise.follow(track, detail, frame, self._on_table, looks.wanting):
+            return
         present = [one.last for one in tracks if one.confirmed or not one.misses]
-        flaw = flaw_of(
-            track, animal.before, [one for one in present if one is not seen], frame.size
-        )
-        recognisable = flaw in ("", UNSTEADY)
-        if self._hands and recognisable:
-            held = self._hands.touch(detail, present, seen)
-            flaw = COVERED if held else flaw if track.resting else UNSTEADY
-        clear, spare = (partial(examiner.cut, frame, seen.xyxy) for examiner in self._examiners)
+        flaw = flaw_of(track, [one for one in present if one is not seen], frame.size)
+        recognisable = not flaw
+        if not flaw and self._hands and self._hands.touch(frame, present, seen):
+            flaw = COVERED
+        elif not flaw and not animal.poise.steady:
+            flaw = UNSTEADY
+        clear, spare = (partial(one.cut, frame, animal.poise.xyxy) for one in self._examiners)
         if flaw:
             looks.note(flaw)
         else:
+            if frame.time_s >= animal.again_s:
+                looks.start_again(UNSURE)
+                animal.early, animal.again_s = None, inf
             looks.offer(seen, clear, frame.time_s)
         if recognisable and self._examiners[1].applies(species):
             looks.offer_spare(spare, frame.time_s)
         # On a table, advice is of most use before the animal is put in the box.
         if self._hands and not animal.early and len(looks.best) >= LEAST_FRAMES:
-            animal.early = species, self._examine(animal, species, final=False)
+            animal.early = species, (traits := self._examine(animal, species, final=False))
+            animal.rounds += 1
+            if traits.not_measured == UNSURE and not traits.lengths_mm and animal.rounds < ROUNDS:
+                animal.again_s = frame.time_s + AGAIN_S
 
     def _examine(self, animal: _Animal, species: str, final: bool) -> Traits:
         assert self._examiners
