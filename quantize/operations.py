@@ -28,7 +28,7 @@ def unmapped_operations(content: bytes) -> list[str]:
 
 
 def check_operations(content: bytes, edge_tpu: bool = True) -> None:
-    """Refuse a model with floats in it, or one for the `edge_tpu` that could not run there whole."""
+    """Refuse a model with floats in it, or one for the `edge_tpu` that it cannot run whole."""
     if edge_tpu and (unmapped := unmapped_operations(content)):
         raise HaulcamError(f"the Edge TPU does not map {', '.join(unmapped)}")
     graphs = schema.ModelT.InitFromPackedBuf(content).subgraphs

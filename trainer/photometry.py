@@ -13,8 +13,8 @@ HUE, SATURATION, BRIGHTNESS = (-5, 7), (-10, 10), (-20, 20)
 SIGMA_PX = (0.0, 3.0)
 SMEAR_PX = (5, 15)
 CLOUD_KELVIN = (2000, 6000)
-PAPER_PX = 0.5
-"""The paper's pixels in ours: its frames reach the network at twice our usual width or more."""
+FRAME_PX = 0.25
+"""The paper's pixels are taken as a frame's: one 1280 wide shrinks by this to the usual input."""
 
 
 def degrade(rgb: Pixels, dice: Dice) -> Pixels:
@@ -25,12 +25,14 @@ def degrade(rgb: Pixels, dice: Dice) -> Pixels:
     if dice.rolls("colour"):
         rgb = _shifted(rgb, rng)
     if dice.rolls("gaussian-blur"):
-        rgb = cv2.GaussianBlur(rgb, (0, 0), rng.uniform(*SIGMA_PX) * PAPER_PX + 0.01)
+        rgb = cv2.GaussianBlur(rgb, (0, 0), rng.uniform(*SIGMA_PX) * FRAME_PX + 0.01)
     if dice.rolls("motion-blur"):
-        rgb = _smeared(rgb, rng.uniform(*SMEAR_PX) * PAPER_PX, rng.uniform(0, np.pi))
+        rgb = _smeared(rgb, rng.uniform(*SMEAR_PX) * FRAME_PX, rng.uniform(0, np.pi))
     if dice.rolls("clouds"):
         rgb = _clouded(rgb, rng)
-    if dice.allows("light") and rng.random() < 0.12 * dice.strength:  # the noise of a dim scene
+    if dice.allows("light") and rng.random() < 0.08 * dice.strength:  # a dim scene's long exposure
+        rgb = _smeared(rgb, rng.uniform(4, 9), rng.uniform(0, np.pi))
+    if dice.allows("light") and rng.random() < 0.12 * dice.strength:  # and its noise
         level = int(rng.integers(4, 28))
         rgb = cv2.addWeighted(rgb, 1, rng.integers(0, level, rgb.shape, np.uint8), 1, -level / 2)
     return rgb
@@ -70,7 +72,7 @@ def _clouded(rgb: Pixels, rng: Generator) -> Pixels:
     """Clumps of sediment, from orange to white."""
     cells = int(rng.integers(2, 8))
     lumps = 0.7 * clouds(rng, (64, 48), cells) + 0.3 * clouds(rng, (64, 48), 3 * cells)
-    density = np.clip((lumps - rng.uniform(0.1, 0.6)) * 2, 0, 1) * rng.uniform(0.15, 0.7)
+    density = np.clip((lumps - rng.uniform(0.1, 0.6)) * 2, 0, 1) * rng.uniform(0.1, 0.6)
     return veil(rgb, density, _glow(rng.uniform(*CLOUD_KELVIN)) * rng.uniform(150, 240))
 
 

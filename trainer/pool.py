@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from device.detector import PADDING
 from device.pictures import fitted, read_picture, resize, size_of
 from haulcam.arrays import Floats, Pixels, Size
 from trainer.cutouts import Cutout, cut_out
@@ -60,7 +61,11 @@ class Pool:
     def _read(self, index: int) -> Labelled:
         sample = self._samples[index]
         rgb = read_picture(sample.path)
-        rgb = resize(rgb, fitted(size_of(rgb), (self._longest, self._longest)))
+        longest = min(self._longest, max(size_of(rgb)))
+        rgb = resize(rgb, fitted(size_of(rgb), (longest, longest)))
+        if sample.crowds:  # their animals have no boxes, and must not be learnt as background
+            crowded = _covered(np.array([crowd.xyxy for crowd in sample.crowds]), size_of(rgb))
+            rgb[crowded > _covered(sample.xyxy, size_of(rgb))] = PADDING
         return Labelled(rgb, sample.xyxy * (size_of(rgb) * 2), sample.class_id)
 
     def _erase(self, index: int) -> Pixels:
@@ -71,12 +76,12 @@ class Pool:
         """
         rgb = self._load(index).rgb.copy()
         size = size_of(rgb)
-        hole = _covered(self._samples[index], size)
+        hole = _covered(self._samples[index].xyxy, size)
         clear = hole == 0
         for other in np.argsort(-self._signatures @ self._signatures[index])[1:400:6]:
             if not hole.any():
                 return rgb
-            usable: Pixels = hole & ~_covered(self._samples[other], size)
+            usable: Pixels = hole & ~_covered(self._samples[other].xyxy, size)
             if cv2.countNonZero(usable) > 0.2 * cv2.countNonZero(hole):
                 cv2.copyTo(resize(self._load(int(other)).rgb, size), usable, rgb)
                 hole &= ~usable
@@ -84,13 +89,13 @@ class Pool:
         if len(columns) > size[0] // 10:
             filling = rgb[:, np.pad(columns, (0, size[0] - len(columns)), "symmetric")]
         else:
-            filling = np.full_like(rgb, rgb[clear].mean(axis=0) if clear.any() else 114)
+            filling = np.full_like(rgb, rgb[clear].mean(axis=0) if clear.any() else PADDING)
         return cv2.copyTo(np.ascontiguousarray(filling), hole, rgb)
 
 
-def _covered(sample: Sample, size: Size) -> Pixels:
+def _covered(xyxy: Floats, size: Size) -> Pixels:
     mask = np.zeros(size[::-1], np.uint8)
-    grown = np.clip(np.add(sample.xyxy, (-0.015, -0.015, 0.015, 0.015)), 0, 1)
+    grown = np.clip(np.add(xyxy, (-0.015, -0.015, 0.015, 0.015)), 0, 1)
     for left, top, right, bottom in np.rint(grown * (size * 2)).astype(int):
         mask[top:bottom, left:right] = 255
     return mask

@@ -57,9 +57,22 @@ def hard_sigmoid(x: Any) -> Any:
     return ops.relu6(x + 3) * (1 / 6)
 
 
-def hard_swish(x: Any) -> Any:
-    """Written in the form that the converter turns into one operation."""
-    return x * ops.relu6(x + 3) * (1 / 6)
+class HardSwish(layers.Layer):  # type: ignore[misc]
+    """Hard-swish of a bounded input, which is to int8 what ReLU6 is for ReLU.
+
+    Unbounded, MobileNetV3's values reach hundreds, and one int8 step exceeds most of them.
+    """
+
+    BOUNDS = (-3.0, 20.0)
+
+    def call(self, x: Any, training: bool = False) -> Any:
+        # The converter takes a fake quantisation's bounds as the range of the layer before it.
+        bound = ops.clip if training else keras.quantizers.fake_quant_with_min_max_vars
+        x = bound(x, *self.BOUNDS)
+        return x * ops.relu6(x + 3) * (1 / 6)  # the form that converts to one operation
+
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        return input_shape
 
 
 def conv(

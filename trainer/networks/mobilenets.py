@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 
 from haulcam.arrays import Floats
 from haulcam.errors import HaulcamError
-from trainer.networks.blocks import Activation, FoldedConv, hard_sigmoid, hard_swish
+from trainer.networks.blocks import Activation, FoldedConv, HardSwish, hard_sigmoid
 
 V4 = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 V3 = {
@@ -32,7 +32,7 @@ class _Pretrained:
     """Makes layers of a timm model's weights. A layer that is asked for twice is shared."""
 
     def __init__(self, repository: str) -> None:
-        self.weights = _download(repository)
+        self.weights = dict(_download(repository))
         # Models ported from TensorFlow were trained with its conventions.
         ported = "/tf_" in repository
         self._epsilon = 1e-3 if ported else 1e-5
@@ -40,22 +40,53 @@ class _Pretrained:
         self._std = np.array([0.5] * 3 if ported else [0.229, 0.224, 0.225]) * 255
         self._layers: dict[str, FoldedConv] = {}
 
-    def stem(self, pixels: Any, activation: Activation) -> Any:
-        """ImageNet's normalisation goes into the first layer, so that the unit feeds raw bytes."""
-        kernel, bias = self._fold("conv_stem", "bn1")
-        kernel = kernel / self._std[:, None]
-        bias = bias - np.einsum("hwio,i->o", kernel, self._mean)
-        return FoldedConv(kernel, bias, 2, activation, trainable=False)(pixels)
+    def stem(self, pixels: Any) -> Any:
+        return FoldedConv(*self._raw_stem(), 2, ops.relu, trainable=False)(pixels)
+
+    def levelled_stem(self, pixels: Any, swish: bool) -> Any:
+        """The first layer with every channel scaled to one range, and the next layer to match.
+
+        Some channels are a hundred times fainter than others. They share an int8 scale, and
+        the depthwise layer that follows would amplify their rounding.
+        """
+        kernel, bias = self._raw_stem()
+        reach = np.abs(self.weights["bn1.bias"]) + 4 * np.abs(self.weights["bn1.weight"]) + 1e-3
+        following = "blocks.0.0.conv_dw.weight"
+        self.weights[following] = self.weights[following] * reach[:, None, None, None]
+        if not swish:
+            return FoldedConv(kernel / reach, bias / reach, 2, ops.relu, trainable=False)(pixels)
+        gate = FoldedConv(kernel, bias + 3, 2, ops.relu6, trainable=False)(pixels)
+        return gate * FoldedConv(kernel / reach / 6, bias / reach / 6, 2, trainable=False)(pixels)
+
+    def fold_excitation(self, block: str) -> None:
+        """Replace a block's squeeze-excite by the weights that it gives an average picture.
+
+        In the first block they hardly vary, and some are too small for int8.
+        """
+        if f"{block}.se.conv_reduce.weight" not in self.weights:
+            return
+        gate = self.weights[f"{block}.bn1.bias"]
+        for name in (f"{block}.se.conv_reduce", f"{block}.se.conv_expand"):
+            kernel = self.weights.pop(f"{name}.weight")[..., 0, 0]
+            gate = kernel @ gate.clip(0) + self.weights[f"{name}.bias"]
+        for name in (f"{block}.bn1.weight", f"{block}.bn1.bias"):
+            self.weights[name] = self.weights[name] * (gate / 6 + 0.5).clip(0, 1)
 
     def conv(
         self, x: Any, name: str, norm: str | None, activation: Activation | None, stride: int = 1
     ) -> Any:
         if name not in self._layers:
             # The first layers find edges and colours, and are the dearest to train.
-            self._layers[name] = FoldedConv(
-                *self._fold(name, norm), stride, activation, trainable="blocks.0." not in name
-            )
-        return self._layers[name](x)
+            trainable = "blocks.0." not in name
+            self._layers[name] = FoldedConv(*self._fold(name, norm), stride, trainable=trainable)
+        x = self._layers[name](x)
+        return activation(x) if activation else x
+
+    def _raw_stem(self) -> tuple[Floats, Floats]:
+        """ImageNet's normalisation goes into the first layer, so that the unit feeds raw bytes."""
+        kernel, bias = self._fold("conv_stem", "bn1")
+        kernel = kernel / self._std[:, None]
+        return kernel, bias - np.einsum("hwio,i->o", kernel, self._mean)
 
     def _fold(self, conv: str, norm: str | None) -> tuple[Floats, Floats]:
         weights = self.weights
@@ -84,7 +115,7 @@ class MobileNetV4:
 
     def early(self, pixels: Any) -> dict[int, Any]:
         """Features at strides 4 and 8."""
-        x, features = self._net.stem(pixels, ops.relu), {}
+        x, features = self._net.stem(pixels), {}
         for stage, level in ((0, 4), (1, 8)):
             for block, stride in ((0, 2), (1, 1)):
                 name = f"blocks.{stage}.{block}"
@@ -122,8 +153,9 @@ def mobilenet_v4(pixels: Any) -> dict[int, Any]:
 def mobilenet_v3(pixels: Any, size: str, minimal: bool) -> dict[int, Any]:
     """The two layers that SSD reads: the last expansion at stride 16, and the last of all."""
     net = _Pretrained(V3[size, minimal])
-    swish = ops.relu if minimal else hard_swish
-    x, features = net.stem(pixels, swish), {}
+    net.fold_excitation("blocks.0.0")
+    swish = ops.relu if minimal else HardSwish()
+    x, features = net.levelled_stem(pixels, not minimal), {}
     for stage, first_stride in enumerate(V3_STRIDES[size]):
         activation = swish if stage >= V3_FIRST_SWISH[size] else ops.relu
         for block in range(4):

@@ -1,0 +1,45 @@
+"""Every network, trained for the same time on one data set and scored in int8 on its test split."""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+# YOLO has no pretrained weights, so it learns from the default network of the same run.
+RUNS = {
+    "default": "",
+    "default-without-paper": "--without paper",
+    "yolov4-tiny-k-means": "--arch yolov4-tiny --teacher default.haulcam",
+    "yolov4-tiny-stock": "--arch yolov4-tiny --teacher default.haulcam --anchors stock",
+    "yolov3-tiny": "--arch yolov3-tiny --teacher default.haulcam",
+    "ssd-small": "--arch ssd-mobilenetv3-small",
+    "ssd-large": "--arch ssd-mobilenetv3-large",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dataset", type=Path)
+    parser.add_argument("folder", type=Path, help="for the bundles; one that is there is kept")
+    parser.add_argument("--minutes", default="30", help="for each network")
+    parser.add_argument("--yolo-precision", default="float32", help="bfloat16, if the CPU has it")
+    parser.add_argument("--only", choices=RUNS, help="train this one, and score nothing")
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    dataset = str(arguments.dataset.resolve())
+
+    def haulcam(*words: str) -> None:
+        subprocess.run([sys.executable, "-m", "haulcam", *words], cwd=arguments.folder, check=True)
+
+    for name, options in RUNS.items():
+        out = f"{name}.haulcam"
+        if arguments.only in (None, name) and not (arguments.folder / out).exists():
+            precision = ["--precision", arguments.yolo_precision] if "yolo" in name else []
+            haulcam("train", dataset, "--out", out, "--minutes", arguments.minutes,
+                    *options.split(), *precision)  # fmt: skip
+    if not arguments.only:
+        haulcam("evaluate", *(f"{name}.haulcam" for name in RUNS), dataset, "--report", "all.html")
+
+
+if __name__ == "__main__":
+    main()
