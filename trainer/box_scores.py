@@ -19,7 +19,7 @@ from haulcam.errors import HaulcamError
 from trainer.dataset import Sample
 
 LOWEST_SCORE = 0.003
-THRESHOLDS = np.round(np.r_[0.01:0.095:0.01, 0.1:0.96:0.025], 3)
+THRESHOLDS: Floats = np.round(np.r_[0.01:0.095:0.01, 0.1:0.96:0.025], 3)
 USUAL_THRESHOLDS = 0.2, 0.6
 """Preferred wherever they do as well as any: footage at sea scores lower than validation does."""
 RECALLS = np.linspace(0, 1, 101)
@@ -104,7 +104,7 @@ def score_found(
 def _best_threshold(score: Floats, overlap: Floats, objects: int) -> float:
     kept = [overlap[score >= threshold] for threshold in THRESHOLDS]
     f1 = np.array([2 * np.count_nonzero(boxes) / (len(boxes) + objects) for boxes in kept])
-    good = THRESHOLDS[f1 >= 0.99 * f1.max()]
+    good: Floats = THRESHOLDS[f1 >= 0.99 * f1.max()]
     usual = good[(good >= USUAL_THRESHOLDS[0]) & (good <= USUAL_THRESHOLDS[1])]
     good = usual if len(usual) else good
     return float(good[len(good) // 2])

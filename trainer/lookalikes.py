@@ -103,7 +103,7 @@ def copies_across(vectors: Floats, side: Ints) -> Iterator[tuple[int, int, float
 def hold_out(group: Ints, share: float) -> Ints:
     """The indices of about `share` of the pictures, in whole groups where that is possible."""
     wanted = max(1, round(len(group) * share))
-    sizes = np.bincount(group)
+    sizes = np.bincount(group).tolist()
     order = np.random.default_rng(0).permutation(np.unique(group))
     # Small groups give variety; but a few large ones are better than a group cut in two.
     for largest, room in ((max(1, wanted // 4), wanted), (3 * wanted, 3 * wanted)):

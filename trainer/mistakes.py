@@ -66,5 +66,5 @@ def confusion(pairings: Sequence[Pairing], classes: int) -> Ints:
     matrix = np.zeros((classes + 1, classes + 1), int)
     for one in pairings:
         np.add.at(matrix, (one.true_class, one.found.class_id), 1)
-        np.add.at(matrix, (one.sample.class_id[one.missed], NOTHING), 1)
+        np.add.at(matrix[:, NOTHING], one.sample.class_id[one.missed], 1)
     return matrix

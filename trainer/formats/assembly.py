@@ -62,7 +62,8 @@ def _sample(
     corners = canvas.fractions(np.reshape([label.corners for label in page.labels], (-1, 2, 2)))
     boxes = np.sort(corners, axis=1).reshape(-1, 4)
     objects: list[Label] = []
-    xyxy, crowds, seen = [], [], {}
+    xyxy, crowds = [], []
+    seen: dict[tuple[object, ...], int] = {}
     for label, whole, box in zip(
         page.labels, boxes.tolist(), boxes.clip(0, 1).tolist(), strict=True
     ):

@@ -74,6 +74,7 @@ def _read_file(tree: Tree, file: Path, reading: Reading) -> None:
         with problems.at(file, line):
             category = decode(item, _Category)
             category.name = class_name(str(category.name))
+            category.keypoints = [class_name(str(name)) for name in category.keypoints or []]
             if categories.setdefault(_key(category.id), category).name != category.name:
                 raise ValueError(f"two categories have the id {category.id}")
     pages: dict[str, Page | None] = {}

@@ -81,13 +81,12 @@ def _shape(drawn: _Shape, line: int) -> Shape | None:
     kind = drawn.shape_type or "polygon"
     if kind in ("line", "linestrip", "points") or (kind in POLYGONS and len(drawn.points) < 3):
         return None
-    points = points_of(drawn.points, 1 if kind == "point" else 2)
+    name, points = str(drawn.label), points_of(drawn.points, 1 if kind == "point" else 2)
     group = None if drawn.group_id in (None, "") else str(drawn.group_id)
     attributes = attributes_of({**(drawn.flags or {}), **(drawn.attributes or {})})
     if kind in ("point", "rectangle"):
-        role = "point" if kind == "point" else "box"
-        return Shape(role, str(drawn.label), line, [points], group, attributes)
-    return Shape("region", str(drawn.label), line, _region(kind, points, drawn), group, attributes)
+        return Shape("point" if kind == "point" else "box", name, line, [points], group, attributes)
+    return Shape("region", name, line, _region(kind, points, drawn), group, attributes)
 
 
 def _region(kind: str, points: Floats, drawn: _Shape) -> list[Floats]:

@@ -1,5 +1,6 @@
 """Opening label files within limits, and keeping their line numbers. Faults are `ValueError`s."""
 
+import itertools
 import json
 import math
 import re
@@ -18,6 +19,8 @@ T = TypeVar("T")
 
 LARGEST_MB = {".json": 256, ".xml": 64, ".yaml": 0.25, ".yml": 0.25}
 LARGEST_TEXT_MB = 32
+MOST_LINES = 1_000_000
+"""Of a text file, and the most elements of an XML file: each costs far more than its bytes."""
 LINE = " line"
 """Where an XML element keeps its line: no attribute in a file can have this name."""
 
@@ -40,7 +43,10 @@ def read_text(file: Path) -> str:
 
 def read_lines(file: Path) -> list[tuple[int, str]]:
     """Numbered and trimmed, without empty lines and comments."""
-    lines = enumerate(map(str.strip, read_text(file).splitlines()), 1)
+    text = read_text(file)
+    if max(text.count("\n"), text.count("\r")) > MOST_LINES:
+        raise ValueError(f"more than {MOST_LINES:,} lines")
+    lines = enumerate(map(str.strip, text.splitlines()), 1)
     return [(number, line) for number, line in lines if line and not line.startswith("#")]
 
 
@@ -81,13 +87,19 @@ class Json(Generic[T]):
 
 def decode(item: msgspec.Raw, kind: type[T]) -> T:
     """Numbers may be written as text."""
-    return msgspec.json.decode(item, type=kind, strict=False)
+    try:
+        return msgspec.json.decode(item, type=kind, strict=False)
+    except RecursionError as error:
+        raise ValueError("nested too deeply") from error
 
 
 def read_xml(file: Path) -> Element:
     builder, parser = TreeBuilder(), expat.ParserCreate()
+    elements = itertools.count(1)
 
     def start(tag: str, attributes: dict[str, str]) -> None:
+        if next(elements) > MOST_LINES:
+            raise LineError(f"more than {MOST_LINES:,} elements", parser.CurrentLineNumber)
         builder.start(tag, {**attributes, LINE: str(parser.CurrentLineNumber)})
 
     def refuse(*_: object) -> None:

@@ -1,5 +1,6 @@
 """Telling a data set's format from its files."""
 
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -81,16 +82,17 @@ def _config(tree: Tree) -> Path | None:
 def _reader(file: Path) -> Reader | None:
     """By the file's first bytes where they tell, since there may be thousands of large ones."""
     with file.open("rb") as stream:
-        head = stream.read(2048).removeprefix(b"\xef\xbb\xbf").strip()
+        first = stream.read(2048)
+    head = first.decode(json.detect_encoding(first), "replace").strip()
     if not head:
         return None
     if file.suffix.lower() == ".xml":
-        start = re.match(rb"(?:<\?xml[^>]*>\s*)?<(annotations?)[\s>]", head)
-        tag = start[1].decode() if start else read_xml(file).tag
+        start = re.match(r"(?:<\?xml[^>]*>\s*)?<(annotations?)[\s>]", head)
+        tag = start[1] if start else read_xml(file).tag
         return {"annotation": read_voc, "annotations": read_cvat}.get(tag)
-    if head.startswith(b"["):
-        return read_createml if b'"coordinates"' in head or b'"annotations"' in head else None
-    if re.search(rb'"shapes"\s*:\s*\[', head):
+    if head.startswith("["):
+        return read_createml if '"coordinates"' in head or '"annotations"' in head else None
+    if re.search(r'"shapes"\s*:\s*\[', head):
         return read_labelme
     keys = Json(file, dict[str, Raw]).value
     if "shapes" in keys:

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePath, PureWindowsPath
 
 from device.pictures import SUFFIXES
 from haulcam.errors import HaulcamError
@@ -88,13 +88,21 @@ class Tree:
             self._listings[folder] = {p.name.lower(): p for p in found if p.name[0] != "."}
         return self._listings[folder]
 
+    def child(self, folder: Path, name: str) -> Path | None:
+        """What the folder holds by this very name, or else by this name in another case."""
+        found, exact = self.listing(folder).get(name.lower()), folder / name
+        if (found and found.name == name) or not os.path.exists(exact):  # noqa: PTH110
+            return found
+        return found if found and found.samefile(exact) else exact
+
     def descend(self, folder: Path, parts: Iterable[str]) -> Path | None:
         """`folder` joined with `parts`, in whatever case and spelling of a split they exist."""
         for part in parts:
-            here = self.listing(folder)
-            found = folder.parent if part == ".." else here.get(part.lower())
+            found = folder.parent if part == ".." else self.child(folder, part)
             if not found and (split := split_named(part)):
-                alike = [p for name, p in here.items() if split_named(name) == split]
+                alike = [
+                    p for name, p in self.listing(folder).items() if split_named(name) == split
+                ]
                 found = alike[0] if len(alike) == 1 and part.isalpha() else None
             if not found:
                 return None
@@ -185,10 +193,10 @@ class Tree:
 
     def picture_named(self, label: Path, written: str, split: str | None) -> Path | None:
         """The picture that `label` calls `written`, perhaps by its path on another computer."""
-        parts = [part.lower() for part in PureWindowsPath(written).parts]
-        if not parts:
+        path = PureWindowsPath(written)
+        if not (parts := [part.lower() for part in path.parts]):
             return None
-        exact = self.descend(label.parent, parts)
+        exact = self.descend(label.parent, PurePath(path.as_posix()).parts)
         if exact and is_picture(exact) and exact.is_file():
             return exact
         stem = parts[-1].rpartition(".")[0] if is_picture(Path(parts[-1])) else parts[-1]
@@ -209,6 +217,7 @@ class Tree:
                 _shared(folders, label.parts),
                 _shared(folders[::-1], label.parent.parts[::-1]),
                 picture.name.lower() == parts[-1],
+                picture.stem == path.stem,
                 picture.parent.name.lower() in PICTURE_FOLDERS,
             )
 

@@ -119,8 +119,8 @@ def _label_files(tree: Tree, pictures: dict[Path, Splits], reading: Reading) -> 
     for picture in pictures:
         if (folder := picture.parent) not in places:
             places[folder] = _label_folders(tree, folder)
-        names = f"{picture.stem}.txt".lower(), f"{picture.name}.txt".lower()
-        found = (tree.listing(place).get(name) for name in names for place in places[folder])
+        names = f"{picture.stem}.txt", f"{picture.name}.txt"
+        found = (tree.child(place, name) for name in names for place in places[folder])
         if file := next(filter(None, found), None):
             files[picture] = file
             if owners.setdefault(file, picture).parent != folder:

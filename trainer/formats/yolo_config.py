@@ -1,10 +1,11 @@
 """The files that describe a YOLO data set: Ultralytics' YAML, and Darknet's data and names."""
 
+import itertools
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, TypeGuard
 
-from trainer.formats.parsing import read_lines, read_text, read_yaml
+from trainer.formats.parsing import read_lines, read_yaml
 from trainer.formats.problems import LineError, Problems
 from trainer.formats.reading import MOST_KEYPOINTS, class_name
 from trainer.formats.tree import Tree, split_named
@@ -50,11 +51,11 @@ def names_in(tree: Tree, folder: Path) -> Path | None:
 
 def read_names(file: Path) -> Legend:
     """A class on each line."""
-    names = read_text(file).strip().splitlines()
-    for line, name in enumerate(names, 1):
-        if not name.strip():
-            raise LineError("an empty line leaves the numbers of the later classes in doubt", line)
-    return Legend(_checked(names))
+    lines = read_lines(file)
+    for (before, _), (line, _) in itertools.pairwise(lines):
+        if line > before + 1:
+            raise LineError("a gap here leaves the later classes' numbers in doubt", before + 1)
+    return Legend(_checked([name for _, name in lines]))
 
 
 def read_config(tree: Tree, file: Path, problems: Problems) -> Config:
@@ -101,10 +102,11 @@ def _legend(values: dict[str, Any], file: Path, problems: Problems) -> Legend:
     points = next(iter(points.values())) if isinstance(points, dict) else points
     if points and not (_is_names(points) and len(points) == len(set(points)) == count):
         raise ValueError(f"`kpt_names` must give each of the {count} keypoints a name of its own")
-    return Legend(_checked(names), points or [str(n + 1) for n in range(count)], int(shape[1]))
+    points = [class_name(name) for name in points or map(str, range(1, count + 1))]
+    return Legend(_checked(names), points, int(shape[1]))
 
 
-def _is_names(value: Any) -> bool:
+def _is_names(value: Any) -> TypeGuard[list[str]]:
     return bool(value) and isinstance(value, list) and all(isinstance(n, str) for n in value)
 
 

@@ -47,7 +47,7 @@ def _worst(evaluation: Evaluation) -> list[Mistake]:
 
 def _drawn(pairing: Pairing, classes: list[str]) -> Mistake:
     sample, found = pairing.sample, pairing.found
-    tile = Tile(sample.path, (560, 420))
+    tile = Tile(sample.path, (480, 400))
     marks = [
         ("missed", sample.xyxy[row], classes[sample.class_id[row]])
         for row in np.flatnonzero(pairing.missed)
@@ -63,7 +63,7 @@ def _drawn(pairing: Pairing, classes: list[str]) -> Mistake:
         else:
             marks.append(("wrong class", xyxy, f"{text}, labelled {classes[true]}"))
     for kind, xyxy, _ in marks:
-        tile.box(xyxy, COLOURS[kind])
+        tile.box(xyxy, COLOURS[kind], 3 if len(marks) <= MOST_NAMED else 2)
     for kind, xyxy, text in marks if len(marks) <= MOST_NAMED else []:
         tile.name(xyxy, text, COLOURS[kind], below=kind == "missed")
     kinds = [kind for kind, _, _ in marks]

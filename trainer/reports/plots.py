@@ -22,7 +22,7 @@ def precision_and_recall(evaluation: Evaluation) -> Figure:
         lines += axes.plot(100 * RECALLS, 100 * precisions, style, color=colour_of(number))
         axes.plot(scores.recall, scores.precision, "o", color=colour_of(number), mec="white")
         names.append(_literal(f"{name}  {scores.map50:.1f}"))
-    axes.set(xlim=(0, 102), ylim=(0, 102))
+    axes.set(xlim=(0, 102), ylim=(-1, 102))
     figure.legend(lines, names, title="AP50", loc="outside right upper", frameon=False)
     return figure
 
@@ -39,7 +39,7 @@ def speed_and_accuracy(evaluations: Sequence[Evaluation]) -> Figure:
     speeds = [one.fps for one in evaluations]
     axes.set(xscale="log", xlim=(min(speeds) / 2, max(speeds) * 2))
     axes.set_ylim(max(-2, min(one.scores.map50 for one in evaluations) - 10), 102)
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
     figure.legend(dots, names, loc="outside right upper", frameon=False)

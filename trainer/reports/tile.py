@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 
 import matplotlib
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from device.pictures import fitted, read_picture, resize, size_of
@@ -32,7 +33,11 @@ class Tile:
         self._draw = ImageDraw.Draw(self.image, "RGBA")
 
     def box(self, xyxy: Floats, colour: str, width: int = 2) -> None:
-        self._draw.rectangle((xyxy * (self.image.size * 2)).tolist(), outline=colour, width=width)
+        corners = xyxy * (self.image.size * 2)
+        if width > 1:  # a white edge shows against nets and gloves of any colour
+            around = np.add(corners, (-1, -1, 1, 1)).tolist()
+            self._draw.rectangle(around, outline="white", width=width + 2)
+        self._draw.rectangle(corners.tolist(), outline=colour, width=width)
 
     def name(self, xyxy: Floats, text: str, colour: str, below: bool = False) -> None:
         """Write `text` on a box's top edge, or on its bottom edge."""
