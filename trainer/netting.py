@@ -4,6 +4,7 @@ Nothing is pasted, erased or joined, since each of those leaves a break in the m
 no hole, or a hole that has no label.
 """
 
+from collections import deque
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
@@ -22,7 +23,7 @@ from trainer.feeder import Batch
 from trainer.labelled import Labelled, as_batch
 from trainer.photometry import degrade
 
-INPUT, WINDOW = (640, 384), (256, 256)
+INPUT, WINDOW = (640, 384), (224, 224)
 FINEST_ZOOM = 1.8
 """The most at which a wide frame still takes only four tiles."""
 SMALLEST_PX = 12
@@ -30,6 +31,7 @@ SMALLEST_PX = 12
 STRENGTH = 0.35
 """Of the usual blur and clouds, which soon wipe out thin twine."""
 CACHED_PICTURES = 400
+SHELF, USES = 300, 3
 
 
 def tiling_for(size: Size, window: Size) -> Tiling:
@@ -55,22 +57,30 @@ class Windows:
         self._zooms = tiling_for(*sizes).zooms
         self._rng, self._dice = rng, Dice(rng, without, strength=STRENGTH)
         self._load = lru_cache(CACHED_PICTURES)(self._read)
+        self._shelf: deque[Labelled] = deque(maxlen=SHELF)
 
     def batch(self, size: int, done: float) -> Batch:
         return as_batch([self.compose() for _ in range(size)])
 
     def compose(self) -> Labelled:
         rng, dice = self._rng, self._dice
-        source = self._load(int(np.searchsorted(self._cumulative[:-1], rng.random())))
+        picture = self._cut(self._source())
         if dice.allows("geometric"):
-            source = _mirrored(source, rng)
-        picture = self._cut(source)
+            picture = _mirrored(picture, rng, turn=self._window[0] == self._window[1])
         rgb = degrade(picture.rgb, dice)
         if dice.allows("colour") and rng.random() < 0.3:  # twine and water come in any colour
             rgb = cv2.transform(rgb, np.eye(3)[rng.permutation(3)])
         if dice.allows("colour") and rng.random() < 0.15:
             rgb = cv2.bitwise_not(rgb)
         return picture._replace(rgb=pad(rgb, self._window))
+
+    def _source(self) -> Labelled:
+        """Decoding costs more than all the rest, so a picture lies a while on the shelf."""
+        rng, shelf = self._rng, self._shelf
+        if len(shelf) < SHELF or rng.random() < 1 / USES:
+            shelf.append(self._load(int(np.searchsorted(self._cumulative[:-1], rng.random()))))
+            return shelf[-1]
+        return shelf[rng.integers(SHELF)]
 
     def _read(self, index: int) -> Labelled:
         sample = self._samples[index]
@@ -87,13 +97,13 @@ class Windows:
     def _cut(self, source: Labelled) -> Labelled:
         rng, size, window = self._rng, np.array(size_of(source.rgb)), np.array(self._window)
         fit = self._fit(source.rgb)[0] / size[0]
-        low, high = 0.8 * self._zooms[0] * fit, 1.2 * max(1, fit)
+        low, high = 0.9 * self._zooms[0] * fit, 1.2 * max(1, fit)
         middle = rng.random(2) * size
         if len(source.xyxy):
             box = source.xyxy[rng.integers(len(source.xyxy))]
             high = min(high, max(low * 1.2, (window / (box[2:] - box[:2] + 1)).min()))
             low = min(max(low, SMALLEST_PX / (area(source.xyxy).min() ** 0.5 + 1e-6)), high)
-        scale = np.full(2, low * (high / low) ** rng.random())
+        scale = np.full(2, low * (high / low) ** rng.beta(1.3, 1))
         if self._dice.allows("geometric"):
             scale *= np.exp(rng.normal(0, 0.08, 2))
             if rng.random() < 0.2:  # as at the side of a frame, beyond which the input is grey
@@ -109,10 +119,9 @@ class Windows:
         return Labelled(np.ascontiguousarray(rgb), xyxy, source.class_id).clipped()
 
 
-def _mirrored(picture: Labelled, rng: Generator) -> Labelled:
-    """Any of the eight ways that a picture can be laid down."""
+def _mirrored(picture: Labelled, rng: Generator, turn: bool) -> Labelled:
     rgb, xyxy = picture.rgb, picture.xyxy.copy()
-    if rng.random() < 0.5:
+    if turn and rng.random() < 0.5:
         rgb, xyxy = cv2.transpose(rgb), xyxy[:, [1, 0, 3, 2]]
     for axis, side in enumerate(size_of(rgb)):
         if rng.random() < 0.5:

@@ -19,6 +19,8 @@ WANDER = 0.5
 LOST = 0.25
 MIN_HITS, MIN_SPAN_S = 3, 0.15
 MAX_MISSES = 3
+MAX_SLIP = 0.15
+"""Of its length: how far a box may wander by the detector's noise alone."""
 MAX_SIZES = 15
 
 
@@ -31,7 +33,9 @@ class Hole:
         self.first_s = self.last_s = self.seen_s = time_s
         self.hits = self.misses = self._looks = 0
         self._evidence = np.zeros(classes)
-        self.doubt_px = 0.0
+        self.doubt_px = self._excuse_px = 0.0
+        self._slip, self._was_cut = np.zeros(2), np.zeros(2, bool)
+        """How far it has moved over the net, as a fish does."""
         self.confirmed = self.reported = False
         self.portrait: Portrait | None = None
         self.quality = self.latest_score = 0.0
@@ -104,6 +108,10 @@ class Hole:
 
     def see(self, xyxy: Floats, class_scores: Floats, frame: int, time_s: float) -> None:
         """Take a box as this hole's. What lies beyond a side that cuts it off is remembered."""
+        cut = self.cut_sides(xyxy).reshape(2, 2).any(axis=0)
+        self._slip += ((xyxy[:2] + xyxy[2:]) / 2 - self.middle) * ~(cut | self._was_cut)
+        self._was_cut = cut
+        self._excuse_px += self.doubt_px
         widest = np.r_[np.minimum(xyxy, self.xyxy)[:2], np.maximum(xyxy, self.xyxy)[2:]]
         self.xyxy = np.where(self.cut_sides(xyxy), widest, xyxy)
         self._evidence += class_scores
@@ -118,7 +126,8 @@ class Hole:
     def is_proven(self, min_score: float) -> bool:
         """Whether it has kept its place on the net, and a good score, over several looks."""
         lasting = self.hits >= MIN_HITS and self.seen_s - self.first_s >= MIN_SPAN_S
-        return bool(lasting and self._evidence.max() >= min_score * self._looks)
+        fixed = np.linalg.norm(self._slip) < MAX_SLIP * self.length + self._excuse_px / 2
+        return bool(lasting and fixed and self._evidence.max() >= min_score * self._looks)
 
     def keep(self, portrait: Portrait, quality: float, whole: bool) -> None:
         self.views += whole

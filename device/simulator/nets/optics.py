@@ -9,8 +9,8 @@ from numpy.random import Generator
 
 from device.pictures import encode_jpeg, resize, size_of
 from device.simulator import animals, props
-from device.simulator.canvas import clouds
-from device.simulator.nets.lattice import between
+from device.simulator.canvas import clouds, veil
+from device.simulator.nets.lattice import as_xy, between, blob
 from haulcam.arrays import Floats, Pixels
 
 
@@ -29,6 +29,44 @@ def passer_by(rng: Generator, fish: bool) -> Pixels:
     lit = cv2.transform(sprite, np.diag([*gains, 1]))
     lit = cv2.min(lit, cv2.merge([cv2.extractChannel(sprite, 3)] * 4))
     return resize(lit, (lit.shape[1], int(len(lit) * rng.uniform(0.8, 1.8))))
+
+
+def scrap(rng: Generator, texture: Pixels) -> Pixels:
+    """Something of no known kind: an uneven shape, cut from `texture` or seen against the light."""
+    side = 160
+    shape = as_xy(blob(rng, rng.uniform(0.02, 0.4)))
+    corners = (shape - shape.min(axis=0)) / np.ptp(shape, axis=0) * (side - 1)
+    sprite = np.zeros((side, side, 4), np.uint8)
+    cv2.fillPoly(sprite, [corners.astype(np.int32)], (255,) * 4, cv2.LINE_AA)
+    skin = cv2.convertScaleAbs(resize(texture, (side, side)), alpha=between(rng, 0.25, 1.8))
+    sprite = cv2.multiply(sprite, cv2.cvtColor(skin, cv2.COLOR_RGB2RGBA), scale=1 / 255)
+    return resize(sprite, (side, int(side * rng.uniform(0.25, 1))))
+
+
+def film(rng: Generator, picture: Pixels, holes: list[Floats], colour: Floats) -> Pixels:
+    """Slime, or the haze of very fine fibres, over all of the net but its holes."""
+    size = size_of(picture)
+    cover = clouds(rng, (size[0] // 8, size[1] // 8), int(rng.integers(2, 20)))
+    cover = cv2.resize(np.clip(rng.uniform(0.1, 0.45) * (0.6 + 0.8 * cover), 0, 1), size)
+    cv2.fillPoly(cover, [hole.astype(np.int32) for hole in holes], (0,))
+    cover = cv2.blur(cover, (5, 5))
+    sheet = np.full_like(picture, np.clip(colour, 0, 255))
+    return cv2.blendLinear(sheet, picture, cover, 1 - cover)
+
+
+def shadowed(rng: Generator, backdrop: Pixels, layer: Pixels, bar_px: float) -> Pixels:
+    """The ground with the shadow of a net that lies just above it."""
+    shift = np.rint(rng.normal(0, 1 + 0.12 * bar_px, 2)).astype(int).tolist()
+    shadow = blurred(np.roll(cv2.extractChannel(layer, 3), shift, (0, 1)), between(rng, 0.5, 3))
+    light = 255 - cv2.convertScaleAbs(shadow, alpha=rng.uniform(0.2, 0.7))
+    return cv2.multiply(backdrop, cv2.cvtColor(light, cv2.COLOR_GRAY2RGB), scale=1 / 255)
+
+
+def glare(rng: Generator, picture: Pixels, place: Floats, radius_px: float) -> Pixels:
+    """The sun or a lamp, behind which the twine fades away."""
+    x, y = np.meshgrid(*(np.linspace(0, side, side // 8) for side in size_of(picture)))
+    away = np.hypot(x - place[0], y - place[1]) / radius_px
+    return veil(picture, rng.uniform(0.7, 1.4) / (1 + away**2) ** 1.5, rng.uniform(225, 255, 3))
 
 
 def lay(backdrop: Pixels, layer: Pixels) -> Pixels:

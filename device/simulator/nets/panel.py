@@ -30,6 +30,10 @@ class Panel:
     def outlines(self) -> list[Floats]:
         return [self.lattice.outline(hole) for hole in self.lattice.holes]
 
+    @property
+    def has_edges(self) -> bool:
+        return bool(self._edges)
+
     def end_at(self, place: complex, outwards: complex) -> None:
         """Let the net end at the line through `place`."""
         self._edges.append((place, outwards))

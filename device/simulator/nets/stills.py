@@ -22,7 +22,7 @@ NO_NET, INTACT = 0.04, 0.2
 FINEST_BAR_PX = 6.5
 FAINTEST = 7.0
 """The least that the twine round a hole stands out, as an RMS of grey levels."""
-MOST_HIDDEN = 0.2
+MOST_HIDDEN, MOST_CHOKED = 0.2, 0.6
 
 
 class Still(NamedTuple):
@@ -46,7 +46,7 @@ def draw_still(rng: Generator, size: Size, photographs: Sequence[Path] = ()) -> 
 def _attempt(
     rng: Generator, size: Size, photographs: Sequence[Path], holes: int, netted: bool
 ) -> Still | None:
-    """None if a hole has come out too faint for anyone to label."""
+    """None if a hole has come out too faint or too choked for anyone to label."""
     setting = rng.choice(["water", "air", "drawing"], p=[0.5, 0.28, 0.22])
     drawn, sea = setting == "drawing", backdrops.water_colour(rng)
     backdrop = _backdrop(rng, size, setting, sea, photographs)
@@ -63,21 +63,29 @@ def _attempt(
     places = view.place(_anywhere(rng, size, rng.choice([0, 0, 0, 1, 2, 4]) // (1 + 2 * drawn)))
     foul = rng.random() < {"water": 0.45, "air": 0.08, "drawing": 0}[setting]
     layer = view.paint(panel.strokes(view.shows, places, view.span, foul) if netted else [])
+    outlines = [_clipped(as_xy(view.project(rim)[0]), size) for rim in panel.outlines]
+    kinds = [hole.kind for hole in panel.lattice.holes]
+    if not all(_is_open(layer, *hole, bar_px) for hole in zip(outlines, kinds, strict=True)):
+        return None
     if not drawn:
         layer = _lit(rng, layer, twine)
+    if setting != "water" and rng.random() < 0.15:
+        backdrop = optics.shadowed(rng, backdrop, layer, bar_px)
+    if netted and not drawn and not panel.has_edges and rng.random() < 0.12:
+        backdrop = optics.film(rng, backdrop, outlines, colour * rng.uniform(0.5, 1))
     picture = optics.lay(backdrop, layer)
-    outlines = [_clipped(as_xy(view.project(rim)[0]), size) for rim in panel.outlines]
     murk = between(rng, 0.08, 0.7) if setting == "water" else 0
     if not all(_shows(picture, backdrop, one, bar_px, 1 - murk) for one in outlines):
         return None
-    if rng.random() < (0.08 if drawn else 0.3):
-        picture = _obstruct(rng, picture, outlines, fish=setting == "water")
+    if rng.random() < (0.15 if drawn else 0.5):
+        picture = _obstruct(rng, picture, outlines, setting == "water", photographs)
+    if not drawn and rng.random() < 0.12:
+        picture = _dazzle(rng, picture, outlines)
     if murk:
         picture = _submerge(rng, picture, sea, murk)
     if rng.random() < 0.12:
         picture = optics.caption(rng, picture)
     areas = [cv2.contourArea(as_xy(rim)) / panel.lattice.mesh_area for rim in panel.outlines]
-    kinds = [hole.kind for hole in panel.lattice.holes]
     return Still(optics.develop(rng, picture), outlines, kinds, areas)
 
 
@@ -156,6 +164,17 @@ def _lit(rng: Generator, layer: Pixels, twine: Twine) -> Pixels:
     return optics.blurred(layer, between(rng, 0.25, most))
 
 
+def _is_open(layer: Pixels, outline: Floats, kind: Damage, bar_px: float) -> bool:
+    """Whether growth and loose ends have left a hole clearer than the netting round it."""
+    low = np.maximum(outline.min(axis=0) - 2 * bar_px, 0).astype(int)
+    high = (outline.max(axis=0) + 2 * bar_px).astype(int)
+    twine = np.ascontiguousarray(layer[low[1] : high[1], low[0] : high[0], 3])
+    mask = np.zeros_like(twine)
+    cv2.fillPoly(mask, [np.rint(outline - low).astype(np.int32)], (255,))
+    within, around = (cv2.mean(twine, part)[0] / 255 for part in (mask, ~mask))
+    return within < min(MOST_CHOKED, around * (1.1 if kind == "break" else 0.85))
+
+
 def _shows(picture: Pixels, backdrop: Pixels, outline: Floats, bar_px: float, clear: float) -> bool:
     """Whether the twine stands out, from flat water and from clutter, on most sides of a hole."""
     signals = []
@@ -169,19 +188,33 @@ def _shows(picture: Pixels, backdrop: Pixels, outline: Floats, bar_px: float, cl
     return bool(np.mean(signals) > 0.7)
 
 
-def _obstruct(rng: Generator, picture: Pixels, outlines: list[Floats], fish: bool) -> Pixels:
+def _obstruct(
+    rng: Generator, picture: Pixels, outlines: list[Floats], fish: bool, photographs: Sequence[Path]
+) -> Pixels:
     """Put things in front of the net, but hide little of any hole."""
     size, original = picture.shape[1::-1], picture
     boxes = [cv2.boundingRect(outline) for outline in outlines]
     for _ in range(rng.choice([1, 1, 2, 4])):
         covered = picture.copy()
         x, y = rng.random(2) * size
-        sprite = optics.passer_by(rng, fish and rng.random() < 0.8)
-        paste(covered, sprite, (x, y), max(size) * between(rng, 0.08, 0.7), rng.uniform(0, 360))
+        if rng.random() < 0.6:
+            sprite = optics.passer_by(rng, fish and rng.random() < 0.8)
+        elif photographs:
+            sprite = optics.scrap(rng, backdrops.photograph(rng, (160, 160), photographs))
+        else:
+            sprite = optics.scrap(rng, backdrops.ground(rng, (160, 160)))
+        paste(covered, sprite, (x, y), max(size) * between(rng, 0.06, 0.6), rng.uniform(0, 360))
         changed = covered[..., 1] != original[..., 1]
         if all(changed[y : y + h, x : x + w].mean() < MOST_HIDDEN for x, y, w, h in boxes):
             picture = covered
     return picture
+
+
+def _dazzle(rng: Generator, picture: Pixels, outlines: list[Floats]) -> Pixels:
+    size = picture.shape[1::-1]
+    place, radius_px = rng.random(2) * size, max(size) * between(rng, 0.04, 0.25)
+    clear = all(cv2.pointPolygonTest(one, place.tolist(), True) < -radius_px for one in outlines)
+    return optics.glare(rng, picture, place, radius_px) if clear else picture
 
 
 def _submerge(rng: Generator, picture: Pixels, sea: Floats, murk: float) -> Pixels:

@@ -166,7 +166,13 @@ def rope(
     colour = twine.colour if rng.random() < 0.55 else dye(rng)
     made = replace(twine, width=max(width, twine.width), colour=colour, twisted=rng.random() < 0.7)
     line = line[:: max(1, int(2 * width))]
-    return made.cord(np.c_[line[:-1], line[1:]])
+    strokes = made.cord(np.c_[line[:-1], line[1:]])
+    if rng.random() < 0.15:  # floats or weights
+        girth = made.width * rng.uniform(2, 4) + 0.3
+        middles = line[:: max(1, int(len(line) * girth / reach * rng.uniform(1.5, 4))), None]
+        ends = middles + along * girth * rng.uniform(0, 0.5) * np.array([-1, 1])
+        strokes += replace(made, width=girth, colour=dye(rng), twisted=False).cord(ends)
+    return strokes
 
 
 def fouling(rng: Generator, twine: Twine, bars: Floats, span: float) -> list[Strokes]:
