@@ -16,6 +16,7 @@ from trainer.augmentations import Dice
 from trainer.cutouts import Cutout
 from trainer.feeder import Batch
 from trainer.labelled import Labelled, as_batch, moved
+from trainer.netting import Windows
 from trainer.photometry import degrade
 from trainer.plan import Plan
 from trainer.pool import Pool
@@ -27,6 +28,13 @@ SOURCES = 3
 
 GENTLE_FROM = 0.85
 """The share of training after which pictures stay close to real ones."""
+
+
+def composer_for(plan: Plan, rng: Generator, always: Collection[str] = ()) -> "Composer | Windows":
+    if plan.request.profile != "net":
+        return Composer(plan, rng, always)
+    sizes = plan.design.size, plan.crop
+    return Windows(plan.train, plan.weights, sizes, Dice(rng, plan.without, always))
 
 
 class Composer:

@@ -5,7 +5,8 @@ no hole, or a hole that has no label.
 """
 
 from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import cv2
@@ -48,14 +49,13 @@ class Windows:
         samples: Sequence[Sample],
         weights: Floats,
         sizes: tuple[Size, Size],
-        without: Collection[str],
-        rng: Generator,
+        dice: Dice,
     ) -> None:
         """`sizes` are the network's input, and the window."""
         self._samples, self._cumulative = samples, np.cumsum(weights) / weights.sum()
         self._input, self._window = sizes
         self._zooms = tiling_for(*sizes).zooms
-        self._rng, self._dice = rng, Dice(rng, without, strength=STRENGTH)
+        self._rng, self._dice = dice.rng, replace(dice, strength=STRENGTH)
         self._load = lru_cache(CACHED_PICTURES)(self._read)
         self._shelf: deque[Labelled] = deque(maxlen=SHELF)
 

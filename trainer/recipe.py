@@ -17,12 +17,12 @@ from haulcam.bundle import Bundle, Input, Manifest
 from quantize.packing import Verdict, quantise
 from trainer.box_scores import score_boxes
 from trainer.cluster import Cluster
-from trainer.compose import Composer
+from trainer.compose import composer_for
 from trainer.design import Note
 from trainer.distillation import with_teacher
 from trainer.loop import Budget, Lesson, Training
 from trainer.loss import detection_loss
-from trainer.netting import Windows, tiling_for
+from trainer.netting import tiling_for
 from trainer.networks import detectors
 from trainer.plan import Plan
 
@@ -72,11 +72,10 @@ def train_detector(
     def coach(network: keras.Model) -> keras.Model:
         return with_teacher(network, bundle.load(teacher)) if teacher else network
 
-    windows = partial(Windows, plan.train, plan.weights, (design.size, plan.crop), plan.without)
     lesson = Lesson(
         build=partial(detectors.build, design, plan.crop),
         loss=partial(detection_loss, design.decoding, plan.crop),
-        source=windows if plan.request.profile == "net" else partial(Composer, plan),
+        source=partial(composer_for, plan),
         peak_rate=WIDE_PEAK_RATE if design.arch.startswith("yolo") else PEAK_RATE,
         coach=coach,
         note=msgspec.json.encode(Note(plan.request, design)),

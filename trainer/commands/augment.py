@@ -11,7 +11,7 @@ from haulcam.options import PATH, PROFILE
 from haulcam.profiles import ProfileName
 from trainer import augmentations
 from trainer.commands import options
-from trainer.compose import Composer
+from trainer.compose import composer_for
 from trainer.design import Request
 from trainer.plan import make_plan
 from trainer.reports.tile import Tile, colour_of
@@ -48,7 +48,7 @@ def augment(
     plan = make_plan(
         Request(datasets=list(datasets), renames=names, size=size, without=without, profile=profile)
     )
-    composer = Composer(plan, np.random.default_rng(seed), always=shown)
+    composer = composer_for(plan, np.random.default_rng(seed), always=shown)
     width, height = plan.crop[0] + GAP_PX, plan.crop[1] + GAP_PX
     sheet = Image.new("RGB", (COLUMNS * width - GAP_PX, ROWS * height - GAP_PX), "white")
     for row, column in np.ndindex(ROWS, COLUMNS):
