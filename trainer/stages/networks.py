@@ -16,6 +16,8 @@ from trainer.stages.crops import MASK_CELLS, POINT_CELLS, STRIDE
 
 SPREAD_CELLS = 0.9
 """Of the bell that a heat map is taught to draw round its point."""
+HASTE = 4
+"""Layers that start from nothing are scaled by this, so that they learn faster than the rest."""
 SMOOTHING = 0.1
 """Keeps a classifier from the certainty that learning a few animals by heart would give it."""
 
@@ -28,7 +30,7 @@ class Whereabouts(layers.Layer):  # type: ignore[misc]
         self.bias = self.add_weight(shape=(1, *shape[1:]), initializer=noise, name="bias")
 
     def call(self, x: Any) -> Any:
-        return x + 4 * self.bias  # it starts from nothing, so it has to learn faster than the rest
+        return x + HASTE * self.bias
 
 
 def build(stage: AnyStage) -> keras.Model:
@@ -45,7 +47,8 @@ def build(stage: AnyStage) -> keras.Model:
     x = Whereabouts()(doubled(x) + conv(features[8], 64) + conv(features[4], 64, 2, 2))
     x = conv(x + conv(x, 64, 3), 96)
     outputs = len(stage.points) * POINT_CELLS**2 if isinstance(stage, Points) else MASK_CELLS**2 + 1
-    return keras.Model(pixels, head(x, outputs, FIRST_LOGIT if isinstance(stage, Points) else -1))
+    first = FIRST_LOGIT if isinstance(stage, Points) else -1
+    return keras.Model(pixels, HASTE * head(x, outputs, first / HASTE))
 
 
 def loss_of(stage: AnyStage) -> Callable[[Any, Any], Any]:

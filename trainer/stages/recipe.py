@@ -35,7 +35,8 @@ CALIBRATION_CROPS = 48
 MAX_VALIDATION = 300
 MAX_LOSS, CHANCE_ANIMALS = 5.0, 3
 """Int8 may cost this many points, or what this many validation animals are worth."""
-WEAK = 50.0
+WEAK = 0.4
+"""Below this share of the way from guessing to perfect, a score says nothing about int8."""
 CAUTIONS = 0.7, 0.8, 0.9
 MOST_WRONG = 0.1
 
@@ -94,7 +95,8 @@ def _convert(bundle: Bundle, course: Course, saved: Path) -> tuple[AnyStage, byt
     in_int8 = Examiner(Bundle(alone, {stage.file: content}))
     held = course.validation[:: len(course.validation) // MAX_VALIDATION + 1]
     before, after = checks.score_stage(in_float, held), checks.score_stage(in_int8, held)
-    if before < WEAK:
+    guessing = 100 / len(stage.values) if isinstance(stage, Attribute) else 0
+    if before < guessing + WEAK * (100 - guessing):
         log.warning("Warning: the %s stage is too weak to rely on; train it for longer", name)
     elif after < before - max(MAX_LOSS, 100 * CHANCE_ANIMALS / len({one.animal for one in held})):
         raise HaulcamError(
