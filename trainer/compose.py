@@ -131,17 +131,20 @@ class Composer:
         """Paste a cut-out animal, unless it would hide another."""
         rng = self._rng
         length = max(24, min(cutout.share * scale * max(self._view), 0.9 * max(self._size)))
-        sprite = cutout.sprite[:: rng.choice([-1, 1]), :: rng.choice([-1, 1])].copy()
         angle = rng.uniform(-TILT_DEG, TILT_DEG) if rng.random() < 0.6 else rng.uniform(0, 360)
         x, y = rng.uniform(0.05, 0.95, 2) * self._size
-        rgb = picture.rgb.copy()
-        box = paste(rgb, sprite, (x, y), length, angle)[None]
-        smaller = np.minimum(area(picture.xyxy), area(box))
-        added = Labelled(rgb, box, np.array([cutout.class_id])).clipped()
-        if not len(added.xyxy) or (intersection(box, picture.xyxy)[0] > 0.4 * smaller).any():
+        sides = np.array(size_of(cutout.sprite))
+        matrix = cv2.getRotationMatrix2D((0, 0), angle, length / max(sides))
+        expected = moved(np.r_[-sides, sides][None] / 2, matrix) + np.array([x, y, x, y])
+        smaller = np.minimum(area(picture.xyxy), area(expected))
+        if (intersection(expected, picture.xyxy)[0] > 0.4 * smaller).any():
             return picture
+        flip = int(rng.integers(-1, 3))
+        sprite = cutout.sprite if flip == 2 else cv2.flip(cutout.sprite, flip)
+        box = paste(picture.rgb, sprite, (x, y), length, angle)[None]
+        added = Labelled(picture.rgb, box, np.array([cutout.class_id])).clipped()
         class_id = np.concatenate([picture.class_id, added.class_id])
-        return Labelled(rgb, np.vstack([picture.xyxy, added.xyxy]), class_id)
+        return Labelled(picture.rgb, np.vstack([picture.xyxy, added.xyxy]), class_id)
 
     def _occlude(self, picture: Labelled) -> None:
         """Lay hands and clutter on the picture, sparing animals that they would hide whole."""

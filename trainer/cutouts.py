@@ -44,7 +44,7 @@ def cut_out(picture: Labelled, row: int, outline: Sequence[Floats]) -> Cutout | 
 
 def _grab_cut(patch: Pixels, box: Ints) -> Pixels | None:
     """A mask of what in `box` differs from the ground around it, if that looks like all of it."""
-    small = resize(patch, fitted(size_of(patch), (112, 112)))
+    small = resize(patch, fitted(size_of(patch), (88, 88)))
     left, top, right, bottom = (box * small.shape[1] / patch.shape[1]).astype(int)
     mask = np.full(small.shape[:2], cv2.GC_BGD, np.uint8)
     mask[top:bottom, left:right] = cv2.GC_PR_FGD

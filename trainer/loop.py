@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 WARM_UP_STEPS = 60
 CHECKPOINT_EVERY_S = 60
 REPORTS = 10
+DIVERGED = "training diverged; run the command again to resume"
 
 
 class Budget(NamedTuple):
@@ -103,7 +104,7 @@ class Training:
                 self._set_rate(done)
                 losses.append(float(step(batches)))
                 if not math.isfinite(losses[-1]):
-                    raise HaulcamError("training diverged; run the command again to resume")
+                    raise HaulcamError(DIVERGED)
                 self.spent_s = time.monotonic() - started
                 self.pictures += cluster.batch * cluster.strategy.num_replicas_in_sync
                 before, done = done, spent()
@@ -155,6 +156,8 @@ class Training:
 
     def _save(self) -> None:
         groups = {name: [x.numpy() for x in group] for name, group in self._groups.items()}
+        if not all(np.isfinite(weights).all() for weights in groups["network"]):
+            raise HaulcamError(DIVERGED)
         progress = [self.spent_s, self.pictures]
         checkpoint.save(self._path, self._lesson.note, progress=progress, **groups)
 

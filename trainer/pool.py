@@ -15,7 +15,7 @@ from trainer.dataset import Sample
 from trainer.labelled import Labelled
 
 CACHED_PIXELS = 500_000_000
-MAX_SOURCES = 600
+MAX_SOURCES = 500
 CUTOUTS_PER_SOURCE = 3
 
 
@@ -30,6 +30,7 @@ class Pool:
         self._signatures = signatures
         self._longest = int(1.25 * max(size))
         self._sources: list[list[Cutout]] = []
+        self._tried: set[int] = set()
         self._load = lru_cache(CACHED_PIXELS // self._longest**2)(self._read)
         self._emptied = lru_cache(CACHED_PIXELS // self._longest**2 // 2)(self._erase)
 
@@ -43,17 +44,23 @@ class Pool:
     def cutouts(self, rng: Generator) -> list[Cutout]:
         """Some of the animals of one picture, to paste elsewhere; none until any has been cut."""
         sources = self._sources
-        if len(sources) < MAX_SOURCES and rng.random() < 3 / (len(sources) + 15) + 0.01:
-            index = self._pick(rng)
-            picture, details = self._load(index), self._samples[index].details
-            rows = rng.permutation(len(picture.xyxy))[:CUTOUTS_PER_SOURCE]
-            cut = [cut_out(picture, row, details[row].outline if details else ()) for row in rows]
-            if any(cut):
-                sources.append([cutout for cutout in cut if cutout])
+        # Cutting is dear, so the stock grows ever more slowly.
+        if len(sources) < MAX_SOURCES and rng.random() < 2 / (len(sources) + 10):
+            self._add_source(self._pick(rng), rng)
         if not sources:
             return []
         source = sources[rng.integers(len(sources))]
         return [source[i] for i in rng.permutation(len(source))[: rng.integers(len(source)) + 1]]
+
+    def _add_source(self, index: int, rng: Generator) -> None:
+        if index in self._tried:
+            return
+        self._tried.add(index)
+        picture, details = self._load(index), self._samples[index].details
+        rows = rng.permutation(len(picture.xyxy))[:CUTOUTS_PER_SOURCE]
+        cut = [cut_out(picture, row, details[row].outline if details else ()) for row in rows]
+        if any(cut):
+            self._sources.append([cutout for cutout in cut if cutout])
 
     def _pick(self, rng: Generator) -> int:
         return int(np.searchsorted(self._cumulative[:-1], rng.random()))

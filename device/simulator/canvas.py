@@ -101,8 +101,9 @@ def paste(
     """Draw `sprite` with its longer side `length_px` long; return its box, unclipped."""
     scale = length_px / max(sprite.shape[:2])
     matrix = placement(sprite, centre, length_px, angle_deg)
-    solid = cv2.findNonZero((sprite[::3, ::3, 3] > 96).view(np.uint8))
-    outline = np.zeros((1, 2)) if solid is None else cv2.convexHull(solid).reshape(-1, 2) * 3 + 1
+    solid = (sprite[::3, ::3, 3] > 96).view(np.uint8)
+    edges = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    outline = np.vstack(edges)[:, 0] * 3 + 1 if edges else np.zeros((1, 2))
     outline = outline @ matrix[:, :2].T + matrix[:, 2]
     xyxy = np.concatenate([outline.min(axis=0), outline.max(axis=0)])
     reach = 4 * scale + 2

@@ -29,6 +29,64 @@ def test_train_quantise_resume_and_detect(haulcam, tmp_path):
     assert model.manifest.classes == ["crab", "lobster"]
     assert haulcam.json("evaluate", out, tmp_path / "unseen")["mAP50"] > 60
 
+    again = tmp_path / "again" / "model.haulcam"
+    moved = (tmp_path / "train").rename(tmp_path / "moved")
+    assert "train" in haulcam("quantize", out.with_suffix(".checkpoints"), "--out", again).stderr
+    haulcam.ok("quantize", out.with_suffix(".checkpoints"), moved, "--out", again)
+    assert bundle.load(again).manifest.scores == model.manifest.scores
+
+
+def test_a_bundle_comes_back_as_the_network_that_it_was():
+    from device.detector import Int8Network, pad
+    from device.pictures import resize
+    from device.simulator.scripts import SCENES
+    from trainer.design import Design
+    from trainer.networks.detectors import build
+
+    scene = SCENES["table"](0, 3)
+    middle = (scene.truth[0].first_frame + scene.truth[0].last_frame) // 2
+    rgb = pad(resize(scene.draw(middle)[0], (320, 180)), (320, 192))
+    boxes, scores = Int8Network(bundle.load("crustaceans"))(rgb)
+    design = Design(
+        arch="default", classes=["crab", "lobster"], size=(320, 192), start="crustaceans"
+    )
+    revived = build(design)(rgb[None].astype("float32"))
+    found = scores.max(axis=2) > 0.5
+    assert found.any()
+    assert np.abs(revived["scores"][0] - scores).sum() < 0.25 * scores.sum()
+    assert np.abs(revived["boxes"][0] - boxes)[found].mean() < 0.05
+
+    other = build(replace(design, classes=["a", "b", "c"]), (64, 96))
+    assert other.output["scores"].shape == (None, 6, 4, 3)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--anchors", "stock"], "--anchors is for"),
+        (["--arch", "yolov4-tiny", "--stride", 8], "default network"),
+        (["--start", "fish", "--recursive"], "own network"),
+        (["--teacher", "nothing"], "no such model"),
+        (["--size", "300"], "multiples of 32"),
+        (["--without", "sparkles"], "copy-paste"),
+    ],
+)
+def test_an_option_that_cannot_apply_is_refused(haulcam, tmp_path, options, cause):
+    assert cause in haulcam.refusal("train", tmp_path, "--out", tmp_path / "a.haulcam", *options)
+
+
+def test_a_file_that_is_no_checkpoint_is_refused(haulcam, tmp_path):
+    (tmp_path / "a.npz").write_text("not a zip")
+    np.savez(tmp_path / "b.npz", weights=[1])
+    np.savez(tmp_path / "c.npz", format=2)
+    for name, cause in (
+        ("a.npz", "damaged"),
+        ("b.npz", "damaged"),
+        ("c.npz", "newer"),
+        ("", "no check"),
+    ):
+        assert cause in haulcam.refusal("quantize", tmp_path / name, "--out", tmp_path / "out")
+
 
 def test_an_operation_that_the_edge_tpu_lacks_is_refused():
     import keras
@@ -42,19 +100,22 @@ def test_an_operation_that_the_edge_tpu_lacks_is_refused():
 
 
 def test_a_model_that_int8_spoils_is_refused():
+    import keras
+
     from device.detector import Detector
     from quantize.packing import Verdict, quantise
-    from trainer import network
 
-    weights = network.FloatNetwork(network.build((64, 64), 16, 2))
+    pixels = keras.Input((64, 64, 3))
+    heads = {"boxes": keras.layers.Conv2D(4, 16, 16), "scores": keras.layers.Conv2D(2, 16, 16)}
+    model = keras.Model(pixels, {name: head(pixels) for name, head in heads.items()})
     manifest = replace(bundle.load("crustaceans").manifest, input=bundle.Input(64, 64))
-    reference = Detector(manifest, weights)
+    reference = Detector(manifest, None)
 
     def judge(detector):
         return Verdict(95 if detector is reference else 85, 0.4, 200)
 
     with pytest.raises(HaulcamError, match=r"from 95\.0 to 85\.0"):
-        quantise(weights.model, reference, [np.zeros((64, 64, 3), np.uint8)], judge)
+        quantise(model, reference, [np.zeros((64, 64, 3), np.uint8)], judge)
 
 
 def test_only_training_loads_tensorflow():

@@ -53,7 +53,7 @@ def _located(model: str) -> str:
               help="Also learn from this model's features.")  # fmt: skip
 @options.without_option
 @click.option("--profile", type=PROFILE,
-              help="The profile that the model counts with. Default: table, or as --start.")  # fmt: skip
+              help="What the model counts with. Default: table, or as --start.")  # fmt: skip
 @options.map_option
 @stage_options
 @click.option("--credit", "credits", multiple=True, help="A data credit for the manifest.")

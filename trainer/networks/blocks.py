@@ -84,7 +84,10 @@ def conv(
 
 
 def separable(x: Any, channels: int, kernel: int = 3, stride: int = 1) -> Any:
-    return conv(layers.DepthwiseConv2D(kernel, stride, "same", use_bias=False)(x), channels)
+    # In bfloat16, oneDNN gives a strided filter on a tiny grid a gradient of garbage.
+    dtype = "float32" if stride > 1 else None
+    x = layers.DepthwiseConv2D(kernel, stride, "same", use_bias=False, dtype=dtype)(x)
+    return conv(x, channels)
 
 
 def doubled(x: Any, interpolation: str = "bilinear") -> Any:
