@@ -5,13 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-# YOLO has no pretrained weights, so it learns from the default network of the same run.
 RUNS = {
     "default": "",
     "default-without-paper": "--without paper",
-    "yolov4-tiny-k-means": "--arch yolov4-tiny --teacher default.haulcam",
-    "yolov4-tiny-stock": "--arch yolov4-tiny --teacher default.haulcam --anchors stock",
-    "yolov3-tiny": "--arch yolov3-tiny --teacher default.haulcam",
+    "yolov4-tiny-k-means": "--arch yolov4-tiny",
+    "yolov4-tiny-stock": "--arch yolov4-tiny --anchors stock",
+    "yolov3-tiny": "--arch yolov3-tiny",
     "ssd-small": "--arch ssd-mobilenetv3-small",
     "ssd-large": "--arch ssd-mobilenetv3-large",
 }
@@ -22,7 +21,8 @@ def main() -> None:
     parser.add_argument("dataset", type=Path)
     parser.add_argument("folder", type=Path, help="for the bundles; one that is there is kept")
     parser.add_argument("--minutes", default="30", help="for each network")
-    parser.add_argument("--yolo-precision", default="float32", help="bfloat16, if the CPU has it")
+    parser.add_argument("--size", default="320x192", help="of every network's input")
+    parser.add_argument("--teacher", default="crustaceans", help="for YOLO, which is not pretrained")
     parser.add_argument("--only", choices=RUNS, help="train this one, and score nothing")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
@@ -34,9 +34,9 @@ def main() -> None:
     for name, options in RUNS.items():
         out = f"{name}.haulcam"
         if arguments.only in (None, name) and not (arguments.folder / out).exists():
-            precision = ["--precision", arguments.yolo_precision] if "yolo" in name else []
+            teacher = ["--teacher", arguments.teacher] if "yolo" in name else []
             haulcam("train", dataset, "--out", out, "--minutes", arguments.minutes,
-                    *options.split(), *precision)  # fmt: skip
+                    "--size", arguments.size, *options.split(), *teacher)  # fmt: skip
     if not arguments.only:
         haulcam("evaluate", *(f"{name}.haulcam" for name in RUNS), dataset, "--report", "all.html")
 

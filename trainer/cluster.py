@@ -1,6 +1,8 @@
 """What training runs on: a CPU, one GPU, several, or several machines."""
 
+import ctypes
 import os
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +11,7 @@ import tensorflow as tf
 from haulcam.errors import HaulcamError
 
 MAX_FEEDERS = 16
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Cluster:
         cls, precision: str | None = None, batch: int | None = None, feeders: int | None = None
     ) -> "Cluster":
         """Call this before any other use of TensorFlow. `TF_CONFIG` names the other machines."""
+        _keep_freed_memory()
         gpus = len(tf.config.list_physical_devices("GPU"))
         strategy, worker = tf.distribute.get_strategy(), 0
         if os.environ.get("TF_CONFIG"):
@@ -68,3 +72,10 @@ class Cluster:
             lambda context: tf.constant(value * (context.replica_id_in_sync_group == 0))
         )
         return self.strategy.reduce("SUM", shares, axis=None).numpy()
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, which must clear it for the next step."""
+    if sys.platform == "linux":
+        for threshold in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(threshold, 2**30)
