@@ -98,21 +98,3 @@ def copies_across(vectors: Floats, side: Ints) -> Iterator[tuple[int, int, float
             for row, nearest, most in zip(rows, likeness.argmax(1), likeness.max(1), strict=True):
                 if most > asked[row]:
                     yield int(row), int(lower[nearest]), float(most)
-
-
-def hold_out(group: Ints, share: float) -> Ints:
-    """The indices of about `share` of the pictures, in whole groups where that is possible."""
-    wanted = max(1, round(len(group) * share))
-    sizes = np.bincount(group).tolist()
-    order = np.random.default_rng(0).permutation(np.unique(group))
-    # Small groups give variety; but a few large ones are better than a group cut in two.
-    for largest, room in ((max(1, wanted // 4), wanted), (3 * wanted, 3 * wanted)):
-        held, total = [], 0
-        for number in order:
-            if total < wanted and sizes[number] <= min(largest, room - total, len(group) // 2):
-                held.append(number)
-                total += sizes[number]
-        if total > wanted // 2:
-            return np.flatnonzero(np.isin(group, held))
-    # With nothing but huge groups, the last frames are the least like the rest.
-    return np.arange(len(group))[-wanted:]

@@ -16,6 +16,7 @@ from trainer import anchors, framing, lookalikes, netting
 from trainer.dataset import Dataset, Sample, unify
 from trainer.design import Design, Request
 from trainer.formats import read_dataset
+from trainer.holdout import hold_out
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +82,7 @@ def make_plan(request: Request) -> Plan:
             tested = {sample.path for sample in dataset.test}
             validation = [sample for sample in dataset.val if sample.path not in tested]
             if not validation:
-                held = lookalikes.hold_out(group, VALIDATION_SHARE)
+                held = hold_out(dataset.train, vectors, group, VALIDATION_SHARE)
                 validation, kept = [dataset.train[i] for i in held], np.delete(kept, held)
         samples = [dataset.train[i] for i in kept]
         # Near-copies teach little, and crowded pictures a lot.
