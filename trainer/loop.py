@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 WARM_UP_STEPS = 60
 CHECKPOINT_EVERY_S = 60
 REPORTS = 10
+LONG_S = 1200
+"""In a shorter run, validating on the way would take time that training needs."""
 DIVERGED = "training diverged; run the command again to resume"
 
 
@@ -113,8 +115,7 @@ class Training:
                     saved_s = self.spent_s
                     self._save()
                 if int(before * REPORTS) < int(done * REPORTS) < REPORTS:
-                    # In a short run, validating would take the time that training needs.
-                    score = f", {validate()}" if validate and self.spent_s / done > 600 else ""
+                    score = f", {validate()}" if validate and self.spent_s / done > LONG_S else ""
                     log.info("%3d%%: %d pictures, loss %.3f%s", 100 * done, self.pictures,
                              np.mean(losses), score)  # fmt: skip
                     losses.clear()

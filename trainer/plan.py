@@ -85,9 +85,7 @@ def make_plan(request: Request) -> Plan:
                 held = hold_out(dataset.train, vectors, group, VALIDATION_SHARE)
                 validation, kept = [dataset.train[i] for i in held], np.delete(kept, held)
         samples = [dataset.train[i] for i in kept]
-        # Near-copies teach little, and crowded pictures a lot.
-        crowding = np.clip([len(sample.xyxy) for sample in samples], 1, 3)
-        weight = crowding / np.bincount(group)[group[kept]] ** 0.4
+        weight = _worth(samples) / np.bincount(group)[group[kept]] ** 0.4  # near-copies add little
         share = 1 if dataset is datasets[0] else 0.3 * min(1, len(kept) / len(datasets[0].train))
         train += samples
         weights.append(weight / weight.sum() * share)
@@ -102,6 +100,15 @@ def make_plan(request: Request) -> Plan:
         np.vstack(signatures), validation[:: len(validation) // MAX_VALIDATION + 1],
         datasets[0].keypoint_names,
     )  # fmt: skip
+
+
+def _worth(samples: Sequence[Sample]) -> Floats:
+    """A picture teaches more if it is crowded, and if it shows a rare class."""
+    shown = [np.unique(sample.class_id) for sample in samples]
+    pictures = np.bincount(np.concatenate(shown), minlength=1).clip(1)
+    rarity = np.minimum(np.sqrt(pictures.max() / pictures), 3)
+    crowding = np.clip([len(sample.xyxy) for sample in samples], 1, 3)
+    return np.asarray(crowding * [rarity[classes].max(initial=1) for classes in shown])
 
 
 def _design(request: Request, classes: list[str], samples: Sequence[Sample]) -> tuple[Design, Size]:
