@@ -1,7 +1,6 @@
 """The checks of `haulcam doctor`. Each says what it found, and how to mend what is wrong."""
 
 import shutil
-import sqlite3
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -23,6 +22,7 @@ from haulcam.live import read_live
 from haulcam.settings import Settings
 from haulcam.unit import Unit
 from sync.broker import Broker
+from sync.database import DamagedLedgerError, Database
 from sync.enrolment import Enrolment
 from sync.link import Link
 from sync.protocol import topic
@@ -72,7 +72,7 @@ class Doctor:
         for name, check, mend in checks:
             try:
                 yield Finding(name, *check())
-            except (HaulcamError, OSError, sqlite3.Error) as error:
+            except (HaulcamError, OSError) as error:
                 yield Finding(name, "fault", str(error), mend)
 
     def _check_settings(self) -> Result:
@@ -120,11 +120,9 @@ class Doctor:
         tempfile.TemporaryFile(dir=folder).close()
         if self._unit.ledger_path.exists():
             try:
-                with closing(sqlite3.connect(self._unit.ledger_path)) as connection:
-                    (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
-            except sqlite3.DatabaseError as error:
-                verdict = str(error)
-            if verdict != "ok":
+                with closing(Database(self._unit.ledger_path)) as database:
+                    database.check()
+            except DamagedLedgerError:
                 return "fault", "the ledger is damaged", "Restart the counter, which salvages it."
         if any(folder.glob("damaged-*")):
             mend = "Replace the SD card, or remove the damaged-* folders."

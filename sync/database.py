@@ -5,7 +5,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -57,6 +57,8 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.damage_note = path.with_name(f"{path.name}.damaged")
+        """Left by whichever process meets damage, for the counter's next start."""
         self.generation = 0
         """Goes up each time the file is opened."""
         self._connection: sqlite3.Connection | None = None
@@ -83,8 +85,15 @@ class Database:
             except (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError) as error:
                 self._disconnect()
                 if _means_damage(error):
-                    raise DamagedLedgerError(self.path, error) from error
+                    raise self._damaged(error) from error
                 raise LedgerError(f"{self.path}: {error}") from error
+
+    def check(self) -> None:
+        """Read every page, and raise `DamagedLedgerError` unless all are in order."""
+        with self.transaction() as connection:
+            (finding,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+        if finding != "ok":
+            raise self._damaged(finding.splitlines()[-1])
 
     @contextmanager
     def alone(self) -> Iterator[None]:
@@ -101,6 +110,11 @@ class Database:
                 yield
             finally:
                 fcntl.flock(self._lock_file, fcntl.LOCK_UN)
+
+    def _damaged(self, cause: object) -> DamagedLedgerError:
+        with suppress(OSError):  # a full disk must not hide the damage
+            self.damage_note.touch()
+        return DamagedLedgerError(self.path, cause)
 
     def _connect(self) -> sqlite3.Connection:
         if self._connection and self.path.exists() and self.path.stat().st_ino == self._inode:
@@ -119,7 +133,7 @@ class Database:
         if (found := _format(connection)) != FORMAT:
             self._disconnect()
             if not FORMAT < found < 256:
-                raise DamagedLedgerError(self.path, "no format number")
+                raise self._damaged("no format number")
             raise HaulcamError(f"{self.path}: ledger format {found} needs a newer haulcam")
         self._inode = self.path.stat().st_ino
         self.generation += 1

@@ -1,9 +1,11 @@
 """Setting a damaged ledger aside, and building a new one from what can still be read."""
 
 import itertools
+import logging
 import mmap
 import os
 import sqlite3
+import threading
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -11,24 +13,44 @@ from typing import Any
 import msgspec
 
 from haulcam.clock import Stamp
+from haulcam.errors import HaulcamError
 from haulcam.files import sync_folder
 from haulcam.records import Alert, Number, StreamId
-from sync.database import DamagedLedgerError, Database
+from sync.database import Database
 from sync.entries import find_entries, from_line, to_line
 from sync.held import Held
 from sync.journal import Journal
 from sync.periods import Place
 
+AT_ONCE_BYTES = 8 * 2**20
+"""An SD card gives this much in under half a second."""
+
+log = logging.getLogger(__name__)
+
 
 def check(database: Database) -> None:
-    """Raise `DamagedLedgerError` unless the file's pages and tables are in order."""
-    if _draft(database.path).exists():
+    """Raise `DamagedLedgerError` if the file is damaged, and is small or was noted as damaged.
+
+    Any other is checked in the background, and salvaged at the next start: that takes minutes,
+    and meanwhile new records seldom touch old pages.
+    """
+    path = database.path
+    if _draft(path).exists():
         with database.alone():  # the power went just before the swap
-            _swap(database.path)
-    with database.transaction() as connection:
-        (finding,) = connection.execute("PRAGMA quick_check(1)").fetchone()
-    if finding != "ok":
-        raise DamagedLedgerError(database.path, finding.splitlines()[-1])
+            _swap(path)
+    if path.exists() and path.stat().st_size > AT_ONCE_BYTES and not database.damage_note.exists():
+        threading.Thread(target=_check_beside, args=(path,), daemon=True).start()
+    else:
+        database.check()
+        database.damage_note.unlink(missing_ok=True)
+
+
+def _check_beside(path: Path) -> None:
+    try:
+        with closing(Database(path)) as database:
+            database.check()
+    except (HaulcamError, OSError) as error:
+        log.warning("%s", error)
 
 
 def salvage(database: Database, stream: str, now: Stamp) -> Alert:
@@ -55,6 +77,7 @@ def salvage(database: Database, stream: str, now: Stamp) -> Alert:
         _beside(rebuilt.path, ".lock").unlink()
         sync_folder(path.parent)
         _swap(path)
+        database.damage_note.unlink(missing_ok=True)
     return alert
 
 

@@ -10,6 +10,7 @@ from haulcam.records import Animal
 from sync import salvage
 from sync.database import DamagedLedgerError
 from sync.ledger import Ledger
+from tests.fleet.servers import wait_for
 from tests.fleet.shores import counts_of, deliver, rows_of
 from tests.sync.boats import fish
 
@@ -132,6 +133,28 @@ def test_the_counter_survives_damage_while_it_runs(path):
         counter.append(Animal("ling", 0.9))
         assert counter.counts()["ling"] == 1
         assert damage_alerts(counter)
+
+
+def test_a_large_ledger_is_checked_while_it_counts_and_salvaged_at_the_next_start(
+    path, monkeypatch
+):
+    monkeypatch.setattr(salvage, "AT_ONCE_BYTES", 10 * PAGE)
+    overwrite(path, 30 * PAGE, bytes(PAGE))
+    with Ledger.open_or_salvage(path) as counter:
+        wait_for(counter.database.damage_note.exists)
+        counter.append(Animal("ling", 0.9))
+        assert not list(path.parent.glob("damaged-*"))
+    with Ledger.open_or_salvage(path) as counter:
+        assert counter.counts()["ling"] == 1
+        assert len(damage_alerts(counter)) == 1
+        assert not counter.database.damage_note.exists()
+
+
+def test_a_note_of_damage_that_is_not_there_costs_nothing(season, path):
+    (note := path.with_name("ledger.db.damaged")).touch()
+    with Ledger.open_or_salvage(path) as counter:
+        assert records(counter) == season[1]
+    assert not note.exists()
 
 
 def test_a_power_cut_during_salvage_is_finished_at_the_next_start(season, path, monkeypatch):
