@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from math import inf
+from typing import NamedTuple
 
 import msgspec
 
@@ -37,16 +37,22 @@ CARRYOVER_WAIT_S = 10.0
 MAX_UNCOUNTED = 25
 
 
+class _Written(NamedTuple):
+    counted: bool
+    details: tuple[object, ...]
+    lying: Lying
+    time_s: float
+
+
 @dataclass
 class _Saved:
     """What the disk knows of a live, confirmed track."""
 
     key: str
-    carried: bool
+    carried: bool = False
     """It was counted before a restart."""
-    verdict: tuple[object, ...] = (False,)
-    lying: Lying = Lying("", (0, 0, 0, 0))  # noqa: RUF009
-    time_s: float = -inf
+    written: _Written | None = None
+    """None until it has first stood to be counted."""
     jpeg: bytes | None = None
 
 
@@ -97,13 +103,11 @@ class Recorder:
 
     def finish(self) -> None:
         """Settle every track: at a stop, or when the source breaks off. Frames may follow."""
-        lying = [
-            self._saved[track.number]
-            for track in self.pipeline.tracks
-            if track.number in self._saved and self.pipeline.profile == "table"
-        ]
-        self._carryover.update({saved.key: saved.lying for saved in lying})
-        self._record(self.pipeline.finish(), still_in_view={saved.key for saved in lying})
+        on_table = self.pipeline.tracks if self.pipeline.profile == "table" else []
+        known = filter(None, (self._saved.get(track.number) for track in on_table))
+        lying = {saved.key: saved.written.lying for saved in known if saved.written}
+        self._carryover.update(lying)
+        self._record(self.pipeline.finish(), still_in_view=lying)
         self._start_stream()
 
     def _start_stream(self) -> None:
@@ -130,21 +134,15 @@ class Recorder:
     def _save(self, track: Track, frame: Frame) -> None:
         passage = self.pipeline.judge(track)
         lying = Lying(passage.species, fractions(track.last, frame.size))
-        if track.number not in self._saved:
-            earlier = self._claim(track, passage.species, frame.size)
-            key = earlier or f"{self._stream}/{track.number}"
-            self._saved[track.number] = _Saved(key, carried=bool(earlier))
-        saved = self._saved[track.number]
+        new = track.number not in self._saved
+        if new and (earlier := self._claim(track, passage.species, frame.size)):
+            self._saved[track.number] = _Saved(earlier, carried=True)
+        saved, on_table = self._saved_of(track.number), self.pipeline.profile == "table"
         details = passage.species, passage.fate, passage.traits
-        verdict = (True, *details) if passage.counted else (False,)
-        on_table = self.pipeline.profile == "table"
-        moved = on_table and overlap(lying.box, saved.lying.box) < 0.6
-        if verdict == saved.verdict and not moved:
+        now = _Written(passage.counted, details, lying, frame.time_s)
+        if not _is_news(now, saved.written, on_table):
             return
-        # Whether it counts at all must always be on the disk; the details can wait a moment.
-        if verdict[0] == saved.verdict[0] and frame.time_s - saved.time_s < RESAVE_S:
-            return
-        saved.verdict, saved.lying, saved.time_s = verdict, lying, frame.time_s
+        saved.written = now
         if saved.carried:
             self._carryover.update({saved.key: lying})
         elif passage.counted:
@@ -153,19 +151,23 @@ class Recorder:
         else:
             self._ledger.settle(saved.key, None)
 
+    def _saved_of(self, track: int) -> _Saved:
+        """One that the end of the stream confirms has never been saved."""
+        return self._saved.setdefault(track, _Saved(f"{self._stream}/{track}"))
+
     def _record(self, events: Iterable[Event], still_in_view: Iterable[str] = ()) -> None:
         for event in events:
             if isinstance(event, Stretch):
                 if watch := watch_of(event):
                     self._ledger.append(watch)
                 continue
-            saved = self._saved[event.track]
+            saved = self._saved_of(event.track)
             if saved.carried:
                 self._carryover.update(removed={saved.key}.difference(still_in_view))
             elif event.counted:
                 self._ledger.settle(saved.key, self._animal(event), self._picture(event.track))
                 log.info("Counted: %s (%.2f)", event.species, event.score)
-            elif saved.time_s > -inf:  # it was held once
+            elif saved.written:
                 self._ledger.settle(saved.key, None)
                 with suppress(OSError):
                     (self._unit.pictures_folder / f"{saved.key}.jpg").unlink()
@@ -192,6 +194,18 @@ class Recorder:
         if jpeg and jpeg is not saved.jpeg and keep_picture(self._unit, name, jpeg):
             saved.jpeg = jpeg
         return name if saved.jpeg else None
+
+
+def _is_news(now: _Written, before: _Written | None, on_table: bool) -> bool:
+    """Whether it counts at all must always be on the disk; the details can wait a moment."""
+    if before is None:
+        return now.counted
+    if now.counted != before.counted:
+        return True
+    if not now.counted or now.time_s - before.time_s < RESAVE_S:
+        return False
+    moved = on_table and overlap(now.lying.box, before.lying.box) < 0.6
+    return moved or now.details != before.details
 
 
 def keep_picture(unit: Unit, name: str, jpeg: bytes) -> bool:

@@ -10,7 +10,7 @@ from haulcam.records import Alert, Animal, Watch
 from haulcam.settings import Counting
 from haulcam.unit import Unit
 from sync.ledger import Ledger
-from tests.device.scenes import Oracle, boxes, lying, oracle_for, table_with
+from tests.device.scenes import Oracle, boxes, count_boxes, lying, oracle_for, table_with
 
 
 @pytest.fixture
@@ -83,6 +83,15 @@ def test_the_next_animal_is_not_mistaken_for_one_that_left_between_two_cuts(unit
     for part in (frames[:30], frames[42:53]):
         record(unit, oracle_for(scene), part, cut=True)
     assert record(unit, oracle_for(scene), frames[53:]) == {"crab": 2}
+
+
+@pytest.mark.parametrize("frames", range(2, 9))
+def test_a_fish_that_the_end_of_the_stream_confirms_is_recorded(unit, scene, frames):
+    drifting = [boxes((320, 150 + 6 * index)) for index in range(frames)]
+    stream = (RgbFrame(scene.backdrop, index, index / 30) for index in range(frames))
+    oracle = Oracle(["fish"], drifting.__getitem__)
+    counts = record(unit, oracle, stream, profile="trawl", gate=False)
+    assert counts.get("fish", 0) == len(count_boxes(drifting, "trawl", 30)) == (frames > 2)
 
 
 def test_many_tracks_without_a_count_raise_an_alert(unit, scene):
