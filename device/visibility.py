@@ -1,12 +1,14 @@
 """Noticing when the camera cannot see: a count of zero then means nothing."""
 
 from dataclasses import dataclass
-from math import exp
+from math import exp, inf
 from typing import Literal
 
 import cv2
+import numpy as np
 
 from device.glance import Glance
+from haulcam.arrays import Floats, Pixels
 
 Blindness = Literal["dark", "obscured"]
 
@@ -22,6 +24,14 @@ FADED = 0.4
 MEMORY_S = 120.0
 LEARNING_S = 1.5
 """The usual starts as the plainest of this much empty view: an animal may be in the first."""
+PLAINER_S = 600.0
+"""A faded view that shows itself clear for this long is a plainer scene, and becomes the usual."""
+LEAST_FINE, FINE_SHARE = 0.7, 0.35
+"""In a sharp view, the spread of the finest detail, and its share of all. Mist leaves less."""
+ANIMALS_WITHIN_S = 60.0
+"""A view in which an animal was found this lately is clear, even if it has nothing sharp."""
+STEADYING = 0.1
+"""The weight of each check in the mean view, in which noise and billows cancel."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +52,9 @@ class Visibility:
         """When the checks began to see poorly, however briefly; None while they see well."""
         self.since_s = self._agreed_s = time_s
         self._checked_s = time_s - CHECK_EVERY_S
-        self._usual = self._learnt_s = 0.0
+        self._usual = self._learnt_s = self._plainer_s = 0.0
+        self._animal_s = -inf
+        self._faded: Floats | None = None
 
     def update(self, glance: Glance, time_s: float, empty: bool) -> Stretch | None:
         """Look at a frame; return the stretch that has just ended, if one has."""
@@ -54,8 +66,12 @@ class Visibility:
         now: Blindness | None = None
         if cv2.mean(glance.grey)[0] < DARK:
             now = "dark"
-        elif detail < max(FEATURELESS, FADED * self._usual * (self._learnt_s >= LEARNING_S)):
+        elif detail < FEATURELESS:
             now = "obscured"
+        elif detail < FADED * self._usual and self._learnt_s >= LEARNING_S:
+            now = "obscured"
+            if self._has_proved_clear(glance.detail, time_s, step_s):
+                self._usual, self._plainer_s = detail, 0.0
         elif empty and self._learnt_s < LEARNING_S:
             self._usual = min(self._usual or detail, detail)
             self._learnt_s += step_s
@@ -63,6 +79,9 @@ class Visibility:
             # Slow both ways: neither an arm in view nor creeping mist becomes the usual.
             memory_s = MEMORY_S if detail > self._usual else 30 * MEMORY_S
             self._usual = detail + (self._usual - detail) * exp(-step_s / memory_s)
+            self._plainer_s = max(self._plainer_s - step_s, 0)
+        if not empty:
+            self._animal_s = time_s
         if now is None or self.poor_since_s is None:
             self.poor_since_s = time_s if now else None
         if now == self.blindness:
@@ -78,3 +97,13 @@ class Visibility:
         ended = Stretch(self.since_s, max(time_s, self.since_s), self.blindness)
         self.since_s = ended.end_s
         return ended
+
+    def _has_proved_clear(self, detail: Pixels, time_s: float, step_s: float) -> bool:
+        if self._faded is None or self.poor_since_s is None:
+            self._faded = detail.astype(np.float32)
+        cv2.accumulateWeighted(detail, self._faded, STEADYING)
+        fine = np.std(self._faded - cv2.blur(self._faded, (3, 3)))
+        sharp = fine > max(LEAST_FINE, FINE_SHARE * float(np.std(self._faded)))
+        clear = sharp or time_s - self._animal_s < ANIMALS_WITHIN_S
+        self._plainer_s = max(self._plainer_s + (step_s if clear else -step_s), 0)
+        return self._plainer_s >= PLAINER_S

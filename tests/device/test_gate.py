@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 
 from device.frame import RgbFrame
+from device.glance import glance_at
 from device.pipeline import Pipeline
 from device.simulator import props, scripts
 from device.simulator.animals import crab
 from device.simulator.canvas import clouds, paste, relight
-from device.visibility import Stretch
+from device.visibility import PLAINER_S, Stretch, Visibility
 from haulcam.settings import Counting
 from tests.device.scenes import SIZE, Oracle, boxes, lying, oracle_for, table_with
 
@@ -99,6 +100,27 @@ def test_poor_visibility_is_marked_from_its_start_to_its_end(spoil, blindness):
     assert [stretch.blindness for stretch in found] == [None, blindness, None]
     assert (found[1].start_s, found[1].end_s) == pytest.approx((10, 20), abs=0.5)
     assert sum(stretch.end_s - stretch.start_s for stretch in found) == pytest.approx(30)
+
+
+@pytest.mark.parametrize(
+    ("change", "animals", "recovers"),
+    [
+        (lambda picture: picture[::-1] // 4 + 150, False, True),
+        (lambda picture: cv2.GaussianBlur(picture, (0, 0), 10) // 2 + 100, False, False),
+        (lambda picture: cv2.GaussianBlur(picture, (0, 0), 10) // 2 + 100, True, True),
+        (lambda picture: np.full_like(picture, 90), True, False),
+    ],
+    ids=["a plainer board", "mist", "a smooth board on which animals show", "a cover"],
+)
+def test_a_plainer_scene_becomes_the_usual_and_a_misted_one_does_not(change, animals, recovers):
+    before, after = (glance_at(RgbFrame(one), (72, 40)) for one in (BOARD, change(BOARD)))
+    visibility, seen = Visibility(0), {}
+    for time_s in range(round(PLAINER_S) + 100):
+        empty = not animals or time_s % 30 < 25
+        visibility.update(before if time_s < 20 else after, time_s, empty)
+        seen[time_s] = visibility.blindness
+    assert seen[30] == seen[PLAINER_S] == "obscured"
+    assert visibility.blindness == (None if recovers else "obscured")
 
 
 def test_sediment_in_a_trawl_is_marked():
