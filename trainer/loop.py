@@ -93,6 +93,7 @@ class Training:
 
         saved_s, done, losses = self.spent_s, spent(), []
         if done >= 1:
+            self._save()  # the note may have changed
             return
         seed = self._lesson.seed, self.pictures, cluster.worker
         step = None

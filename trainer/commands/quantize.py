@@ -15,6 +15,7 @@ from trainer.commands import options
 from trainer.design import Note
 from trainer.plan import make_plan
 from trainer.stages import curriculum
+from trainer.stages.saved import find_saved
 
 
 @click.command()
@@ -57,6 +58,7 @@ def _convert(path: Path, datasets: list[str], out: Path) -> None:
             f"but {path} was trained on {', '.join(note.design.classes)}"
         )
     plan = dataclasses.replace(plan, design=note.design)
+    stages = find_saved(curriculum.courses_of(plan), path.parent)
 
     with silenced_output():
         from trainer.recipe import FloatDetector, pack_detector
@@ -65,5 +67,4 @@ def _convert(path: Path, datasets: list[str], out: Path) -> None:
     detector = FloatDetector(plan, out.stem)
     checkpoint.load_network(path, detector.model)
     model = curriculum.with_stages_of(request.start, pack_detector(plan, detector))
-    courses = curriculum.courses_of(plan)
-    options.write_bundle(with_stages(model, courses, path.parent, request.seed), out)
+    options.write_bundle(with_stages(model, stages), out)

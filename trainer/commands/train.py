@@ -104,8 +104,8 @@ def train(
         budget = Budget(left_of(minutes * 60 - stages_s, CONVERSION_S), epochs * len(subject.train))
         train_detector(subject, detector, folder, budget, cluster)
         model = curriculum.with_stages_of(request.start, pack_detector(subject, detector))
-    train_stages(courses, folder, Budget(stages_s, epochs), cluster, request.seed)
-    options.write_bundle(with_stages(model, courses, folder, request.seed), out)
+    saved = train_stages(courses, folder, Budget(stages_s, epochs), cluster, request.seed)
+    options.write_bundle(with_stages(model, saved), out)
 
 
 def _request(choices: dict[str, Any]) -> Request:

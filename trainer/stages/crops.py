@@ -24,6 +24,8 @@ STRIDE = 8
 MASK_CELLS, POINT_CELLS = 4, 2
 """Each cell of the network's grid answers for this many finer ones, across and down."""
 COVERED_SHARE = 0.12
+IN_LINE = 0.08
+"""Points that spread this much less across a line than along it lie on that line."""
 CACHE_BYTES = 2**30
 _CIRCLE = np.array([(np.cos(a), np.sin(a)) for a in np.linspace(0, 2 * np.pi, 16, endpoint=False)])
 
@@ -34,6 +36,7 @@ class Crops:
     def __init__(self, course: Course, rng: Generator) -> None:
         self._stage, self._specimens, self._rng = course.stage, course.train, rng
         self._cumulative = np.cumsum(_weights(course))
+        self._mirrors = not isinstance(course.stage, Points) or lie_in_line(course.train)
         self._hands = [props.hand(rng) for _ in range(12)]
         self._smallest: dict[Path, Floats] = {}
         for one in sorted(course.train, key=lambda one: -np.ptp(one.xyxy.reshape(2, 2), 0).max()):
@@ -88,8 +91,7 @@ class Crops:
         """Labelled boxes stay exact only in quarter turns, so those come more often."""
         rng = self._rng
         angle = np.pi / 2 * (rng.integers(4) if rng.random() < 0.3 else rng.uniform(0, 4))
-        # A mirror would swap a left point with a right one, and labels do not say which those are.
-        flip = 1 if isinstance(self._stage, Points) or rng.random() < 0.5 else -1
+        flip = -1 if self._mirrors and rng.random() < 0.5 else 1
         return np.asarray(_rotation(angle) @ np.diag([flip, 1, 1]))
 
     def _loosened(self, box: Floats, strength: float) -> Floats:
@@ -128,6 +130,20 @@ class Crops:
         hidden = 1 - (shown.sum() + 1e-3) / (whole.sum() + 1e-3)
         covered = 1 if len(outline) > 1 else min(hidden / 0.04, 1)
         return np.append(folded(shown[..., None], MASK_CELLS), covered)
+
+
+def lie_in_line(specimens: list[Specimen]) -> bool:
+    """Whether keypoints run along the body, so that a mirror swaps no left one with a right one."""
+    widths = []
+    for one in specimens:
+        assert one.detail.keypoints is not None
+        points = one.detail.keypoints[np.isfinite(one.detail.keypoints).all(axis=1)]
+        if len(points) < 3:  # two points are always in line, even if they are a left and a right
+            widths.append(1.0)
+        else:
+            along, across = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
+            widths.append(across / max(along, 1e-9))
+    return bool(np.quantile(widths, 0.8) < IN_LINE)
 
 
 def _point_truth(specimen: Specimen, into_crop: Floats, cover: Pixels) -> Floats:

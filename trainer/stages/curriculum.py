@@ -10,6 +10,7 @@ from device.detector import Detector
 from haulcam import bundle
 from haulcam.bundle import Bundle
 from haulcam.errors import HaulcamError
+from haulcam.stages import stage_name
 from trainer.dataset import Sample
 from trainer.design import Request
 from trainer.plan import Plan, make_plan
@@ -83,6 +84,8 @@ def with_stages_of(start: str | None, trained: Bundle) -> Bundle:
         return trained
     old, known = bundle.load(start), trained.manifest.classes
     stages = [replace(s, classes=[c for c in s.classes if c in known]) for s in old.manifest.stages]
+    for name in (stage_name(stage) for stage in stages if not stage.classes):
+        log.warning("The %s stage of %s is left out: it is for other classes", name, old.id)
     stages = [stage for stage in stages if stage.classes]
     files = {stage.file: old.files[stage.file] for stage in stages}
     return Bundle.pack(replace(trained.manifest, stages=stages), trained.files | files)

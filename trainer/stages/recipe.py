@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from device.cropping import levelled
@@ -25,6 +26,7 @@ from trainer.networks import mobilenets
 from trainer.stages import checks, networks
 from trainer.stages.courses import Course
 from trainer.stages.crops import Crops
+from trainer.stages.saved import Saved, place_of
 
 log = logging.getLogger(__name__)
 
@@ -42,32 +44,26 @@ MOST_WRONG = 0.1
 
 
 def train_stages(courses: Sequence[Course], folder: Path, budget: Budget, cluster: Cluster,
-                 seed: int) -> None:  # fmt: skip
+                 seed: int) -> list[Saved]:  # fmt: skip
     """Leave a checkpoint of each course in `folder`. The budget's pictures are passes here."""
-    for course in courses:
+    saved = [Saved(course, place_of(course, folder, seed)) for course in courses]
+    for course, path in saved:
         stage = course.stage
         log.info("Training the %s stage", stage_name(stage))
         started, share_s = time.monotonic(), budget.seconds / len(courses)
         lesson = Lesson(partial(networks.build, stage), networks.loss_of(stage),
-                        partial(Crops, course), PEAK_RATES[type(stage)], seed=seed)  # fmt: skip
-        training = Training(lesson, checkpoint_of(course, folder, seed), cluster)
+                        partial(Crops, course), PEAK_RATES[type(stage)],
+                        note=msgspec.json.encode(stage), seed=seed)  # fmt: skip
+        training = Training(lesson, path, cluster)
         seconds = max(share_s - CONVERSION_S - (time.monotonic() - started), share_s / 2)
         training.run(Budget(seconds, budget.pictures * len(course.train)))
+    return saved
 
 
-def checkpoint_of(course: Course, folder: Path, seed: int) -> Path:
-    return folder / "stages" / f"{Path(course.stage.file).stem}-{course.fingerprint}-{seed}.npz"
-
-
-def with_stages(bundle: Bundle, courses: Sequence[Course], folder: Path, seed: int) -> Bundle:
-    """Convert each course's checkpoint. It takes the place of a stage of the same name."""
-    for course in courses:
-        saved = checkpoint_of(course, folder, seed)
-        if not saved.exists():
-            log.warning("Warning: the model has no %s stage, as there is no checkpoint %s",
-                        stage_name(course.stage), saved)  # fmt: skip
-            continue
-        stage, content = _convert(bundle, course, saved)
+def with_stages(bundle: Bundle, saved: Sequence[Saved]) -> Bundle:
+    """Convert each checkpoint. It takes the place of a stage of the same name."""
+    for course, path in saved:
+        stage, content = _convert(bundle, course, path)
         manifest, credit = bundle.manifest, mobilenets.credit(mobilenets.V4)
         stages = {stage_name(one): one for one in (*manifest.stages, stage)}
         credits = list(dict.fromkeys([*manifest.credits, credit]))

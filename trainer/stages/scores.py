@@ -1,7 +1,8 @@
 """Scoring a bundle's second stages end to end, on the boxes that its own detector finds."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import combinations, pairwise
 from typing import Any
 
 import msgspec
@@ -24,6 +25,9 @@ from trainer.stages import checks, folders
 from trainer.stages.mask_scores import MaskTally
 from trainer.stages.specimens import Specimen, specimens_of
 
+FEW_POINTS = 6
+"""With more, only neighbours in the labels' order are scored as spans."""
+
 
 def score_stages(
     bundle: Bundle, samples: Sequence[Sample], found: Sequence[Detections], point_names: list[str]
@@ -38,6 +42,7 @@ def score_stages(
     examiner = Examiner(bundle)
     masks = MaskTally(examiner, manifest.classes)
     errors: dict[str, list[float]] = defaultdict(list)
+    spans: dict[str, list[float]] = defaultdict(list)
     answers: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for sample, boxes in zip(samples, found, strict=True):
         frame = RgbFrame(read_picture(sample.path))
@@ -57,9 +62,14 @@ def score_stages(
                         errors[name].append(_error(reading, name, true))
                 elif truth := specimen.attributes.get(stage.name):
                     answers[stage.name].append((truth, decide(stage, [reading]).value))
+                if isinstance(stage, Points):
+                    labelled = _points(stage, specimen, frame.size, point_names)
+                    for name, error in _span_errors(reading, labelled):
+                        spans[name].append(error)
     scores = {
         "masks": masks.scores(),
         "measurements": {name: _summary(np.array(own)) for name, own in errors.items()},
+        "spans": {name: _summary(np.array(own)) for name, own in spans.items()},
         "attributes": {name: checks.score_answers(own) for name, own in answers.items()},
     }
     return {subject: msgspec.to_builtins(own) for subject, own in scores.items() if own}
@@ -99,10 +109,8 @@ def _sizes(
             return {}
         polygon = detail.outline[0] * size
         sizes = {BODY_LENGTH: path_length(midline(polygon)), "area": polygon_area(polygon)}
-    elif detail.keypoints is None:
-        return {}
     else:
-        points = dict(zip(_names_for(stage, point_names), detail.keypoints * size, strict=True))
+        points = _points(stage, specimen, size, point_names)
         sizes = {
             one.name: path_length(np.array([points[name] for name in one.points]))
             for one in stage.measurements
@@ -111,10 +119,22 @@ def _sizes(
     return {name: value for name, value in sizes.items() if value > 0}  # NaN is not
 
 
-def _names_for(stage: Points, labelled: list[str]) -> list[str]:
+def _points(stage: Points, specimen: Specimen, size: Size, names: list[str]) -> dict[str, Floats]:
     """Labels whose points are called otherwise, or only numbered, are matched by their order."""
-    by_order = len(labelled) == len(stage.points) and not set(labelled) & set(stage.points)
-    return stage.points if by_order else labelled
+    if specimen.detail.keypoints is None:
+        return {}
+    by_order = len(names) == len(stage.points) and not set(names) & set(stage.points)
+    named = zip(stage.points if by_order else names, specimen.detail.keypoints * size, strict=True)
+    return {name: xy for name, xy in named if name in stage.points}
+
+
+def _span_errors(reading: Reading, labelled: dict[str, Floats]) -> Iterator[tuple[str, float]]:
+    """The error that a measurement between each two points would have, named or not."""
+    for ends in combinations(labelled, 2) if len(labelled) <= FEW_POINTS else pairwise(labelled):
+        if (true := path_length(np.array([labelled[name] for name in ends]))) > 0:
+            found = [p.xy for name in ends if (p := reading.points.get(name)) and p.sure]
+            length = path_length(np.vstack(found)) if len(found) == 2 else np.inf
+            yield ",".join(ends), 100 * (length / true - 1)
 
 
 def _error(reading: Reading, name: str, true: float) -> float:
