@@ -1,5 +1,6 @@
 """Labelled pictures, whatever files they came from."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -9,6 +10,8 @@ import numpy as np
 
 from haulcam.arrays import Floats, Ints
 from haulcam.errors import HaulcamError
+
+log = logging.getLogger(__name__)
 
 LONGEST_NAME = 64
 """Of a class, in a bundle."""
@@ -102,6 +105,12 @@ class Dataset:
         return Dataset(classes, *splits, self.keypoint_names)
 
 
+def case_twins(names: Sequence[str]) -> list[tuple[str, str]]:
+    """Each name that differs from an earlier one only in case, after that one."""
+    firsts = {name.casefold(): name for name in reversed(names)}
+    return [(firsts[name.casefold()], name) for name in names if firsts[name.casefold()] != name]
+
+
 def unify(datasets: Sequence[Dataset], names: Mapping[str, str]) -> list[Dataset]:
     """Give several data sets one list of classes. An empty new name means background."""
     known = [name for dataset in datasets for name in dataset.classes]
@@ -114,4 +123,9 @@ def unify(datasets: Sequence[Dataset], names: Mapping[str, str]) -> list[Dataset
         raise HaulcamError(
             f"the class {longest[:200]!r} has more than {LONGEST_NAME} letters; use --map"
         )
+    if len(datasets) > 1:
+        for first, other in case_twins(classes):
+            log.warning(
+                "%r and %r are two classes; if they are one, give --map %s=%s", *(other, first) * 2
+            )
     return [dataset.relabelled(classes, names) for dataset in datasets]

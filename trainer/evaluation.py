@@ -11,6 +11,7 @@ import msgspec
 from device.detector import Detector
 from haulcam import bundle
 from haulcam.arrays import Floats, Ints
+from haulcam.errors import HaulcamError
 from haulcam.progress import progress_bar
 from trainer.box_scores import BoxScores, find_boxes, score_found
 from trainer.cost import count_bflops, frames_per_second
@@ -63,11 +64,12 @@ def evaluate_bundles(
     bundles: Mapping[str, bundle.Bundle], dataset: Dataset, split: str
 ) -> list[Evaluation]:
     """Score each bundle, by the name or path that it was loaded from."""
+    own = [_in_terms_of(m, one.manifest.classes, dataset, split) for m, one in bundles.items()]
     detectors = [Detector.from_bundle(one) for one in bundles.values()]
     speeds = frames_per_second(detectors, dataset.splits[split])
     return [
-        _evaluate(model, bundles[model], detector, fps, dataset, split)
-        for model, detector, fps in zip(bundles, detectors, speeds, strict=True)
+        _evaluate(model, bundles[model], detector, fps, relabelled, split)
+        for model, detector, fps, relabelled in zip(bundles, detectors, speeds, own, strict=True)
     ]
 
 
@@ -75,7 +77,6 @@ def _evaluate(
     model: str, packed: bundle.Bundle, detector: Detector, fps: float, dataset: Dataset, split: str
 ) -> Evaluation:
     manifest = packed.manifest
-    dataset = _in_terms_of(model, manifest.classes, dataset, split)
     samples, threshold = dataset.splits[split], manifest.thresholds.score
     found = []
     with progress_bar(model, len(samples)) as advance:
@@ -99,8 +100,12 @@ def _in_terms_of(model: str, classes: list[str], dataset: Dataset, split: str) -
         name: spelling.get(name.casefold(), name) for name in dataset.classes if name not in classes
     }
     counts = Counter(dataset.classes[c] for one in dataset.splits[split] for c in one.class_id)
-    if unknown := [
-        f"{name} ({n})" for name, n in counts.items() if name.casefold() not in spelling
-    ]:
+    unknown = [f"{name} ({n})" for name, n in counts.items() if name.casefold() not in spelling]
+    if unknown and len(unknown) == len(counts):
+        raise HaulcamError(
+            f"{model} finds {', '.join(classes)}, but the {split} split has only "
+            f"{', '.join(unknown)}; --map OLD=NEW renames a class"
+        )
+    if unknown:
         log.warning("Not scored, as %s has no such class: %s", model, ", ".join(unknown))
     return dataset.relabelled(classes, names)

@@ -42,6 +42,13 @@ def test_several_sets_are_joined_by_a_class_map(tmp_path):
     assert (found.format, found.images, found.objects) == ("Pascal VOC, LabelMe", 4, {"crab": 2})
 
 
+def test_classes_of_two_sets_that_differ_in_case_are_pointed_out(tmp_path, caplog):
+    files.voc(tmp_path / "a", SHOTS)
+    files.labelme(tmp_path / "b", {"train/x": [Animal("Crab", (1, 1, 9, 9))]})
+    audit([tmp_path / "a", tmp_path / "b"], {})
+    assert "--map Crab=crab" in caplog.text
+
+
 def test_copies_across_splits_are_found_even_in_a_mirror(tmp_path):
     files.labelme(tmp_path, {**SHOTS, "val/d": [], "val/e": []})
     Image.open(tmp_path / "train/a.jpg").save(tmp_path / "test/c.jpg", quality=50)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from device.runtime import open_model
 from haulcam import bundle
 from tests.device.scenes import boxes
+from tests.trainer import label_files
 from trainer.box_scores import score_found
 from trainer.cost import count_bflops
 from trainer.dataset import Crowd, Sample
@@ -113,3 +114,9 @@ def test_two_bundles_are_compared_in_one_report(haulcam, tmp_path):
     mapped = haulcam.ok("evaluate", other, tmp_path / "set", "--map", "crab=lobster",
                         "--map", f"lobster={odd}")  # fmt: skip
     assert re.search(rf"haulcam +\d+x\d+ +{good['mAP50']:.1f} ", mapped)
+
+
+def test_a_model_of_other_classes_is_named_before_any_is_scored(haulcam, tmp_path):
+    label_files.coco(tmp_path, label_files.SHOTS)
+    said = haulcam.refusal("evaluate", "crustaceans", "fish", tmp_path)
+    assert "fish finds fish, but the test split has only lobster (1); --map" in said

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from haulcam.arrays import Floats
-from trainer.dataset import Crowd, Dataset, Detail, Sample
+from trainer.dataset import Crowd, Dataset, Detail, Sample, case_twins
 from trainer.formats.orientation import Canvas, canvases
 from trainer.formats.problems import Problems
 from trainer.formats.reading import EVERY_CLASS, MOST_KEYPOINTS, UNLABELLED, Label, Page, Reading
@@ -26,11 +26,9 @@ def assemble(reading: Reading, path: Path, unsplit: str) -> Dataset:
     if len(points) > MOST_KEYPOINTS:
         reading.problems.fault(path, None, f"has more than {MOST_KEYPOINTS} kinds of keypoint")
         return Dataset(classes)
-    spellings: dict[str, str] = {}
-    for name in names:
-        if (first := spellings.setdefault(name.casefold(), name)) != name:
-            advice = f"if they are one, give --map {first}={name}"
-            reading.problems.warn(path, None, f"has both {first!r} and {name!r}; {advice}")
+    for first, name in case_twins(names):
+        advice = f"if they are one, give --map {first}={name}"
+        reading.problems.warn(path, None, f"has both {first!r} and {name!r}; {advice}")
     numbers = {name: number for number, name in enumerate(classes)}
     splits = defaultdict(list)
     split_of = _splits(pages, unsplit, reading.problems)

@@ -50,7 +50,7 @@ class _Annotation(Struct):
     bbox: list[float] | None = None
     segmentation: list[list[float] | float] | _Runs | None = None
     keypoints: list[float] | None = None
-    iscrowd: bool | None = None
+    iscrowd: bool | float | None = None
     attributes: dict[str, Any] | list[Any] | None = None
 
 

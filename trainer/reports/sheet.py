@@ -1,46 +1,56 @@
 """A contact sheet, to see at a glance that labels sit on their animals."""
 
-import math
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
 
+from haulcam.arrays import Size
 from trainer.dataset import Dataset, Sample
 from trainer.formats.problems import printable
 from trainer.reports.tile import Tile, colour_of, font
 
-PICTURES, COLUMNS = 24, 4
+PICTURES = 24
+WIDTH, NARROWEST = 1650, 160
 CELL = 400, 300
 GAP, CAPTION = 10, 20
 MOST_NAMED = 6
 """More names than this would hide a picture; the key still tells the colours."""
+MOST_BOLD = 30
 
 
 def write_sheet(dataset: Dataset, path: Path) -> None:
     chosen = _choose(dataset)
     tiles = [_drawn(sample, dataset.classes) for _, sample in chosen]
-    across, down = CELL[0] + GAP, max(tile.height for tile in tiles) + CAPTION + GAP
-    width = min(COLUMNS, max(2, len(tiles))) * across + GAP
-    x, y, key = GAP, GAP, []
-    for number in sorted({number for _, sample in chosen for number in sample.class_id.tolist()}):
-        length = round(font(15).getlength(dataset.classes[number])) + 40
-        if x + length > width:
-            x, y = GAP, y + CAPTION
-        key.append((number, x, y))
-        x += length
-    top = y + CAPTION + GAP
-    sheet = Image.new("RGB", (width, top + math.ceil(len(tiles) / COLUMNS) * down), "white")
+    numbers = sorted({number for _, sample in chosen for number in sample.class_id.tolist()})
+    entries = [(round(font(15).getlength(dataset.classes[n])) + 30, CAPTION) for n in numbers]
+    key, corner = _flow(entries, GAP)
+    cells = [(max(tile.width, NARROWEST), tile.height + CAPTION) for tile in tiles]
+    places, (right, bottom) = _flow(cells, corner[1])
+    sheet = Image.new("RGB", (max(corner[0], right), bottom), "white")
     draw = ImageDraw.Draw(sheet)
-    for number, x, y in key:
+    for number, (x, y) in zip(numbers, key, strict=True):
         draw.rectangle((x, y + 2, x + 14, y + 16), fill=colour_of(number))
         draw.text((x + 20, y), dataset.classes[number], "black", font(15))
-    for place, (tile, (split, sample)) in enumerate(zip(tiles, chosen, strict=True)):
-        x, y = GAP + place % COLUMNS * across, top + place // COLUMNS * down
+    for tile, (split, sample), (x, y), cell in zip(tiles, chosen, places, cells, strict=True):
         sheet.paste(tile, (x, y))
-        caption = f"{split}: {printable(sample.path.name)[:44]}"
+        caption = f"{split}: {printable(sample.path.name)}"
+        while font(12).getlength(caption) > cell[0]:
+            caption = caption[:-2] + "…"
         draw.text((x, y + tile.height + 2), caption, "#4a6072", font(12))
     sheet.save(path, quality=90)
+
+
+def _flow(sizes: list[Size], top: int) -> tuple[list[Size], Size]:
+    """Where each goes, in rows as words do; and the far corner of them all."""
+    places, x, right, bottom = [], GAP, 0, top
+    for width, height in sizes:
+        if x + width > WIDTH:
+            x, top = GAP, bottom
+        places.append((x, top))
+        x += width + GAP
+        right, bottom = max(right, x), max(bottom, top + height + GAP)
+    return places, (right, bottom)
 
 
 def _choose(dataset: Dataset) -> list[tuple[str, Sample]]:
@@ -67,7 +77,7 @@ def _drawn(sample: Sample, classes: list[str]) -> Image.Image:
         for polygon in detail.outline:
             tile.outline(polygon, colour)
     for row, (xyxy, colour) in enumerate(zip(sample.xyxy, colours, strict=True)):
-        tile.box(xyxy, colour, 2 if len(colours) <= MOST_NAMED else 1)
+        tile.box(xyxy, colour, 2 if len(colours) <= MOST_BOLD else 1)
         if len(colours) <= MOST_NAMED:
             values = sample.details[row].attributes.items() if sample.details else ()
             ticked = (name if v == "true" else v for name, v in values if v != "false")
