@@ -33,7 +33,7 @@ StreamId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
 Number = Annotated[int, Meta(ge=1, lt=2**31)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
-Word = Annotated[str, Meta(max_length=64, pattern=r"\A[^\x00]*\Z")]
+Word = Annotated[str, Meta(max_length=64)]
 
 
 class Traits(Struct, frozen=True, omit_defaults=True, gc=False):

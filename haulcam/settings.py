@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,6 +12,7 @@ from haulcam.areas import Sharing
 from haulcam.bundle import DEFAULT_MODEL, NET_MODEL
 from haulcam.errors import HaulcamError
 from haulcam.profiles import ProfileName
+from haulcam.toml import read_toml
 
 FORMAT = 1
 CALIBRATION_FORMAT = 1
@@ -173,13 +173,7 @@ class Settings(Section, frozen=True):
 
 def read_settings(path: Path) -> Settings:
     """Read and check a settings file."""
-    try:
-        values = tomllib.loads(path.read_text("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise HaulcamError(f"{path}: not UTF-8 text; save it again as UTF-8") from error
-    except tomllib.TOMLDecodeError as error:
-        raise HaulcamError(f"{path}: not valid TOML: {error}") from error
-    return check_settings(values, str(path))
+    return check_settings(read_toml(path), str(path))
 
 
 def check_settings(values: dict[str, Any], origin: str) -> Settings:
@@ -202,7 +196,7 @@ def _explain(message: str) -> str:
         key = f"{where}.{unknown[1]}".lstrip(".")
         table = key.partition(".")[0].partition("[")[0]
         # Several tables can have a key of one name: that of the same table is meant, or the first.
-        names = sorted(reversed(known), key=lambda name: name.startswith(f"{table}."))
+        names = sorted(known, key=lambda name: not name.startswith(f"{table}."))[::-1]
         by_leaf = {name.rpartition(".")[2]: name for name in names}
         close = difflib.get_close_matches(unknown[1].lower(), by_leaf, 1)
         return f"unknown setting {key!r}" + (
@@ -217,7 +211,7 @@ def _explain(message: str) -> str:
 
 def _keys(kind: msgspec.inspect.Type, prefix: str = "") -> dict[str, msgspec.inspect.Type]:
     """The type of every setting, by its dotted name."""
-    keys = {}
+    keys: dict[str, msgspec.inspect.Type] = {}
     for inner in filter(None, [*getattr(kind, "types", ()), getattr(kind, "item_type", None)]):
         keys |= _keys(inner, prefix)  # a table that is optional, or one of a list
     for field in getattr(kind, "fields", ()):

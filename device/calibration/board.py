@@ -30,7 +30,8 @@ class Corners(NamedTuple):
 
     def on_board_mm(self, width_mm: float) -> Floats:
         """Where they are on a board that was printed `width_mm` wide."""
-        return np.asarray(_board().getChessboardCorners())[self.ids, :2] * (width_mm / WIDTH_MM)
+        drawn_mm: Floats = np.asarray(_board().getChessboardCorners())[self.ids, :2]
+        return drawn_mm * (width_mm / WIDTH_MM)
 
     def shift_px(self, other: "Corners") -> float:
         """How far the board has moved between two pictures."""

@@ -2,17 +2,15 @@
 
 import struct
 import threading
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from functools import cache
 
-import msgspec
 import numpy as np
 import sqlalchemy as sql
 from numpy.typing import NDArray
 
+from fleet.dashboard.sizes import SizeCells, sums_by_key, unpacked
 from fleet.haul_totals import latest_changes
 from fleet.kinds import CELL, is_length, read_kinds
 from fleet.listing import DAY_MS, FATES, Selection
@@ -21,23 +19,15 @@ from fleet.tables import hauls
 from haulcam.areas import coarsened
 from haulcam.clock import EPOCH
 from haulcam.frequencies import Branch, Leaf
-from haulcam.records import MAX_LENGTH_MM
 
-HEAD_FIELDS = ("unit", "day", "area", "cells")
-HEAD = struct.Struct(f"={len(HEAD_FIELDS)}i")
-LENGTHS = MAX_LENGTH_MM + 1
-HAULS_AT_A_TIME = 25_000
+HEAD_FIELDS = ("unit", "day", "area")
+HEAD = struct.Struct("=4i")
+"""Those of a haul, and how many cells its catch has."""
 CHANGED = sql.select(*hauls.c["id", "started_ms", "area", "catch_cells", "size_cells"]).where(
     hauls.c.unit == sql.bindparam("unit"), hauls.c.change > sql.bindparam("after")
 )
 
 Columns = dict[str, NDArray[np.int32]]
-
-
-class _Haul(msgspec.Struct, gc=False):
-    head: bytes
-    catch: bytes
-    sizes: bytes
 
 
 @dataclass(frozen=True)
@@ -80,7 +70,8 @@ class Catch:
         width = len(self.names["species"])
         keys = self.columns[field].astype(np.int64) * width + self.columns["species"]
         result: dict[int, dict[str, int]] = {}
-        for key, count in _sums(keys, self.columns["animals"]):
+        keys, counts = sums_by_key(keys, self.columns["animals"])
+        for key, count in zip(keys.tolist(), counts.tolist(), strict=True):
             result.setdefault(key // width, {})[self.names["species"][key % width]] = count
         if field == "day":
             return {str(np.datetime64(day, "D")): counts for day, counts in result.items()}
@@ -105,15 +96,12 @@ class Totals:
 
     def sizes(self, selection: Selection) -> list[Leaf]:
         """The chosen animals' sizes, as of the last `current`: a summary's, added over hauls."""
+        days = range(
+            _day_number(selection.since or date.min), _day_number(selection.until or date.max) + 1
+        )
         with self._lock:
-            found, kinds, names = list(self._hauls.values()), self._kinds, self._names()
-        chosen = Catch(_heads(found), names).where(replace(selection, species=None, fate=None))
-        parts = [found[row].sizes for row in chosen.columns["haul"].tolist()]
-        sums: Counter[int] = Counter()
-        for start in range(0, len(parts), HAULS_AT_A_TIME):  # to bound the memory
-            kind, length_mm, animals = _cells(parts[start : start + HAULS_AT_A_TIME])
-            sums.update(dict(_sums(kind.astype(np.int64) * LENGTHS + length_mm, animals)))
-        branches = ((kinds[key // LENGTHS], key % LENGTHS, count) for key, count in sums.items())
+            rows, kinds = self._sizes.total(selection.vessels, days), self._kinds
+        branches = ((kinds[kind], length_mm, count) for kind, length_mm, count in rows)
         return [
             ((*branch, str(length_mm)) if is_length(branch) else branch, count)
             for branch, length_mm, count in branches
@@ -124,10 +112,14 @@ class Totals:
         """Read ahead, so that the next page need not."""
         with self._lock:
             self._follow()
+        with self._lock:  # anew, since a page that shows no sizes need not wait for this
+            self._sizes.add_up_days()
 
     def _forget(self) -> None:
         self._seen: dict[str, int] = {}
-        self._hauls: dict[int, _Haul] = {}
+        self._heads: dict[int, bytes] = {}
+        self._cells: dict[int, bytes] = {}
+        self._sizes = SizeCells()
         self._kinds: dict[int, Branch] = {}
         self._numbers: dict[str, dict[str, int]] = {"unit": {}, "area": {}, "species": {}}
         self._catch = None
@@ -147,54 +139,28 @@ class Totals:
                     CHANGED, {"unit": unit, "after": self._seen.get(unit, 0)}
                 ).all():
                     day, catch = (started_ms or 0) // DAY_MS, catch or b""
-                    head = HEAD.pack(number, day, area_number(area), len(catch) // CELL.size)
-                    self._hauls[haul] = _Haul(head, catch, sizes or b"")
+                    head = number, day, area_number(area), len(catch) // CELL.size
+                    self._heads[haul], self._cells[haul] = HEAD.pack(*head), catch
+                    self._sizes.put(haul, unit, day, sizes or b"")
                 self._seen[unit] = latest[unit]
 
     def _gather(self) -> Catch:
-        found = list(self._hauls.values())
-        heads, (kind, _, animals) = _heads(found), _cells([haul.catch for haul in found])
+        *heads, cells = np.frombuffer(b"".join(self._heads.values()), np.int32).reshape(-1, 4).T
+        kind, _, animals = unpacked(self._cells.values())
         species, fate = np.zeros((2, max(self._kinds, default=0) + 1), np.int32)
         for number, branch in self._kinds.items():
             species[number], fate[number] = (
                 self._number("species", branch[0]),
                 FATES.index(branch[1]),
             )
-        columns = {field: heads[field].repeat(heads["cells"]) for field in ("unit", "day", "area")}
+        columns = {field: one.repeat(cells) for field, one in zip(HEAD_FIELDS, heads, strict=True)}
         columns |= {"species": species[kind], "fate": fate[kind], "animals": animals.copy()}
-        return Catch(columns, self._names())
-
-    def _names(self) -> dict[str, list[str]]:
-        return {field: list(known) for field, known in self._numbers.items()} | {"fate": [*FATES]}
+        names = {field: list(known) for field, known in self._numbers.items()}
+        return Catch(columns, names | {"fate": list(FATES)})
 
     def _number(self, field: str, name: str) -> int:
         known = self._numbers[field]
         return known.setdefault(name, len(known))
-
-
-def _heads(found: list[_Haul]) -> Columns:
-    rows = np.frombuffer(b"".join([haul.head for haul in found]), np.int32)
-    columns = dict(zip(HEAD_FIELDS, rows.reshape(-1, len(HEAD_FIELDS)).T, strict=True))
-    return columns | {"haul": np.arange(len(found), dtype=np.int32)}
-
-
-def _cells(parts: list[bytes]) -> NDArray[np.int32]:
-    """Three rows: kinds, lengths and animals."""
-    return np.frombuffer(b"".join(parts), "<i4").reshape(-1, 3).T
-
-
-def _sums(keys: NDArray[np.int64], counts: NDArray[np.int32]) -> Iterable[tuple[int, int]]:
-    """The total for each key that has one, in order of key."""
-    if not len(keys):
-        return []
-    if keys.max() - (least := keys.min()) < 4_000_000:
-        sums = np.bincount(keys - least, counts)
-        found = np.flatnonzero(sums)
-        found, sums = found + least, sums[found]
-    else:  # a wild clock, or very many species: sort, rather than make a vast table
-        found, places = np.unique(keys, return_inverse=True)
-        sums = np.bincount(places, counts)
-    return zip(found.tolist(), sums.astype(np.int64).tolist(), strict=True)
 
 
 def _day_number(day: date) -> int:

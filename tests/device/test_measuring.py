@@ -183,9 +183,9 @@ def test_a_crash_in_a_stage_is_remembered(tmp_path):
     assert not notes.model_crashes
 
 
-@pytest.mark.parametrize(("cut_s", "measured"), [(1.5, False), (4, True)])
+@pytest.mark.parametrize(("cut_s", "measured"), [(3, False), (6.5, True)])
 def test_a_power_cut_keeps_the_count_and_whatever_was_measured(tmp_path, cut_s, measured):
-    unit, scene = Unit.create(tmp_path), grey_table(laid(1, 6), duration_s=7)
+    unit, scene = Unit.create(tmp_path), grey_table(laid(1.5, 8), hand(1.3, 3.6), duration_s=9)
     frames, cut = list(scene), round(10 * cut_s)
     for part in (frames[:cut], frames[cut:]):
         with Ledger(unit.ledger_path) as ledger:

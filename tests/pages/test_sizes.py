@@ -87,6 +87,18 @@ def test_every_export_has_the_sizes(boat, any_store, tmp_path):
         assert shore.get(f"/api/v1/sizes?{query}").json == {}
 
 
+def test_a_nul_in_a_trait_loses_no_animal(boat, any_store, tmp_path):
+    """PostgreSQL refuses NUL in text, but traits are only ever stored as JSON."""
+    land(boat.ledger, Traits({"a\0": 50}, None, {"sex": "\0", "b\0": "c\0"}, "d\0", "e\0"))
+    deliver(boat.ledger, any_store)
+    shore = shore_of(any_store, tmp_path)
+    (animal,) = shore.get("/api/v1/export/animals.json").json
+    assert (animal["a\0_mm"], animal["b\0"]) == (50, "c\0")
+    assert shore.get("/api/v1/sizes").json["crab"]["lengths_mm"] == {"a\0": {"\0": {"50": 1}}}
+    for path in ("animals.csv", "animals.xlsx", "lengths.csv"):
+        assert shore.get(f"/api/v1/export/{path}").data
+
+
 def test_boat_and_shore_agree_with_the_animals_through_any_corrections(boat, store, tmp_path):
     rng, shore, ledger = random.Random(1), shore_of(store, tmp_path), boat.ledger
     records = ledger.append(
