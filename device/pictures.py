@@ -7,8 +7,16 @@ import numpy as np
 
 from haulcam.arrays import Pixels, Size
 from haulcam.errors import HaulcamError
+from haulcam.limits import MAX_PIXELS
 
 SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+_REDUCED = {
+    1: 0,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
+}
+"""Grey is the absence of a flag, so these say only how small."""
 
 
 def find_pictures(folder: Path) -> list[Path]:
@@ -25,13 +33,15 @@ def read_picture(path: Path) -> Pixels:
     return decode_picture(path.read_bytes(), path)
 
 
-def decode_picture(content: bytes, path: Path | str) -> Pixels:
-    """As `read_picture`. `path` names it in an error."""
+def decode_picture(content: bytes, path: Path | str, reduction: int = 1) -> Pixels:
+    """As `read_picture`, and 1, 2, 4 or 8 times smaller. `path` names it in an error."""
     data = np.frombuffer(content, np.uint8)
     try:
-        rgb = cv2.imdecode(data, cv2.IMREAD_COLOR_RGB) if data.size else None
+        rgb = cv2.imdecode(data, cv2.IMREAD_COLOR_RGB | _REDUCED[reduction]) if data.size else None
     except cv2.error as error:
-        raise HaulcamError(f"{path}: too large a picture, or damaged") from error
+        raise HaulcamError(
+            f"{path}: too large a picture (over {MAX_PIXELS // 10**6} megapixels), or damaged"
+        ) from error
     if rgb is None:
         raise HaulcamError(f"{path}: not a picture, or damaged")
     return rgb

@@ -8,8 +8,9 @@ import click
 from device.commands.options import model_option
 from device.detector import Detector
 from device.examiner import Examiner
-from device.frame import RgbFrame
-from device.pictures import find_pictures, read_picture
+from device.frame import Frame
+from device.photograph import Photograph
+from device.pictures import find_pictures
 from haulcam import bundle
 from haulcam.arrays import Floats
 from haulcam.errors import HaulcamError
@@ -32,7 +33,7 @@ def detect(paths: tuple[Path, ...], model: str, min_score: float | None, as_json
     failed = False
     for picture in pictures:
         try:
-            frame = RgbFrame(read_picture(picture))
+            frame = Photograph(picture)
             found = detector.detect(frame, min_score)
         except (HaulcamError, OSError) as error:
             click.echo(f"Error: {error}", err=True)
@@ -53,8 +54,10 @@ def detect(paths: tuple[Path, ...], model: str, min_score: float | None, as_json
         raise SystemExit(1)
 
 
-def _details(examiner: Examiner, frame: RgbFrame, xyxy: Floats, name: str) -> dict[str, Any]:
+def _details(examiner: Examiner, frame: Frame, xyxy: Floats, name: str) -> dict[str, Any]:
     """What the bundle's second stages add, if it has any for this class."""
+    if not examiner.applies(name):
+        return {}
     reading = examiner.examine(frame, xyxy, name)
     values = {key: answer.value for key, answer in examiner.attributes([reading]).items()}
     return reading.to_json() | ({"attributes": values} if values else {})
