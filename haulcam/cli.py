@@ -10,6 +10,7 @@ import click
 
 from haulcam import __version__
 from haulcam.errors import HaulcamError
+from haulcam.limits import MAX_PIXELS
 
 
 class Entry(NamedTuple):
@@ -23,6 +24,7 @@ class Entry(NamedTuple):
 COMMANDS = {
     "anchors": Entry("trainer.commands.anchors:anchors", "Fit YOLO's anchors to data.", "evaluate"),
     "augment": Entry("trainer.commands.augment:augment", "Preview augmentations.", "evaluate"),
+    "bench": Entry("device.commands.bench:bench", "Measure whether a unit keeps up."),
     "calibrate": Entry("device.commands.calibrate:calibrate", "Turn pixels into millimetres."),
     "card": Entry("device.commands.card:card", "Prepare a signed card that updates units."),
     "count": Entry("device.commands.count:count", "Count the animals in a video."),
@@ -107,6 +109,9 @@ def main() -> None:
     """Run the command line."""
     # Our matrices are tiny, and OpenBLAS's spare threads spin: CPU time is heat.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # So do OpenCV's: our pictures are small by the time that it sees them.
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PIXELS))
     # Failures are reported in our own words, once.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

@@ -122,7 +122,8 @@ class Unit:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise HaulcamError(
-                    f"another haulcam is already counting in {self.folder}"
+                    f"another haulcam is already counting in {self.folder}; on an installed "
+                    "unit, stop it with systemctl stop haulcam-count"
                 ) from None
             yield
 

@@ -14,11 +14,15 @@ from haulcam.profiles import ProfileName
 TABLE_FPS, FAST_FPS = 15, 30
 
 
+def frame_rate(wanted: settings.Camera, profile: ProfileName) -> float:
+    return wanted.fps or (TABLE_FPS if profile == "table" else FAST_FPS)
+
+
 def choose_camera(
     wanted: settings.Camera, profile: ProfileName, opened: Video | None = None
 ) -> Camera:
     """The choice is made again at each opening, since a USB camera may come and go."""
-    source, fps = wanted.source, wanted.fps or (TABLE_FPS if profile == "table" else FAST_FPS)
+    source, fps = wanted.source, frame_rate(wanted, profile)
     connections = [opened] if opened else []
 
     def frames() -> Generator[Frame, None, None]:

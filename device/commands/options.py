@@ -6,16 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import click
-import cv2
 from msgspec.structs import replace
 
 from haulcam.bundle import DEFAULT_MODEL
 from haulcam.options import PATH, PROFILE, Decorator
 from haulcam.profiles import ProfileName
 from haulcam.settings import Counting, read_settings
-
-# Our pictures are small by the time OpenCV sees them: its threads would only add CPU time.
-cv2.setNumThreads(1)
 
 PROFILE_HELP = "The kind of scene. Default: that of the settings, or else the model's."
 

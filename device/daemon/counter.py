@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from device.cards import history
 from device.daemon.memo import Memo
 from device.daemon.processor import Kind, ModelError, Processor
-from device.detector import Detector
+from device.detector import Detector, Network
 from device.examiner import Examiner
 from device.frame import Frame
 from device.measuring.measurer import Measurer
@@ -30,6 +30,13 @@ SLOWEST_S, TIMED_RUNS = 1.0, 20
 """A model that takes this much CPU time for one picture cannot follow an animal."""
 
 log = logging.getLogger(__name__)
+
+
+def pipeline_for(loaded: bundle.Bundle, network: Network, settings: Settings) -> Pipeline | Survey:
+    detector, counting = Detector(loaded.manifest, network), settings.counting
+    if loaded.manifest.profile_with(counting.profile) == "net":
+        return Survey(detector, counting, Examiner(loaded))
+    return Pipeline(detector, counting, Measurer.of(loaded, settings))
 
 
 class Counter:
@@ -70,27 +77,23 @@ class Counter:
             if self.on_probation and notes.model_crashes.get(loaded.id, 0) >= MAX_CRASHES:
                 raise ModelError(f"it crashed or hung the counter {MAX_CRASHES} times")
             self.processor = Processor(loaded, settings.coral, notes.coral_aborts, self._announce)
-            self.pipeline = self._pipeline(loaded, replace(settings, counting=counting))
+            settings = replace(settings, counting=counting)
+            self.pipeline = pipeline_for(loaded, self.processor, settings)
         except HaulcamError as error:
             if not self._trial:  # even a model that has passed can decay on the SD card
                 raise
             self._roll_back(error)
             self._load()
             return
+        if self.pipeline.measurer and notes.measuring_crashed:
+            self.pipeline.measurer.give_up(
+                "it crashed the counter, and is off until the power is cut"
+            )
         self._recorder: Recorder | FindingRecorder
         if isinstance(self.pipeline, Survey):
             self._recorder = FindingRecorder(self._unit, self._scribe, self.pipeline, loaded.id)
         else:
             self._recorder = Recorder(self._unit, self._scribe, self.pipeline, loaded.id)
-
-    def _pipeline(self, loaded: bundle.Bundle, settings: Settings) -> Pipeline | Survey:
-        detector, counting = Detector(loaded.manifest, self.processor), settings.counting
-        if loaded.manifest.profile_with(counting.profile) == "net":
-            return Survey(detector, counting, Examiner(loaded))
-        measurer = Measurer.of(loaded, settings)
-        if measurer and self._memo.notes.measuring_crashed:
-            measurer.give_up("it crashed the counter, and is off until the power is cut")
-        return Pipeline(detector, counting, measurer)
 
     def _announce(self, kind: Kind) -> None:
         self._memo.notes.running = self.model_id, kind
