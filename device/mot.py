@@ -1,5 +1,6 @@
 """The MOT text format: detections in, tracks out."""
 
+import io
 import re
 from collections.abc import Iterator
 from itertools import pairwise
@@ -14,8 +15,10 @@ from device.tuning import Profile
 from haulcam.arrays import Size
 from haulcam.detections import Detections
 from haulcam.errors import HaulcamError
+from haulcam.files import MB, read_within
 
 MAX_FILLED_S = 1.0
+MAX_BYTES, MAX_BOXES = 256 * MB, 2000
 
 Row = tuple[int, int, float, float, float, float, float]
 """Frame, track, left, top, width, height and score."""
@@ -24,10 +27,11 @@ Row = tuple[int, int, float, float, float, float, float]
 def read_detections(path: Path) -> dict[int, Detections]:
     """The boxes of each frame that has any. Rows may come in any order, below a header."""
     frames: dict[int, list[list[float]]] = {}
-    for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1):
+    content = io.BytesIO(read_within(path, MAX_BYTES, "a MOT file"))
+    for number, line in enumerate(io.TextIOWrapper(content, "utf-8-sig", "replace"), 1):
         separator = ";" if ";" in line else "\t" if "\t" in line.strip() else ","
         text = line if separator == "," else line.replace(",", ".")  # decimal commas
-        fields = text.replace(separator, " ").replace('"', "").split()
+        fields = text.replace(separator, " ").replace('"', "").split(maxsplit=7)
         if not fields or fields[0].startswith("#"):
             continue
         if not frames and re.match(r"frame", fields[0], re.IGNORECASE):
@@ -37,6 +41,8 @@ def read_detections(path: Path) -> dict[int, Detections]:
         except ValueError as error:
             raise HaulcamError(f"{path}, line {number}: {error}") from error
         frames.setdefault(frame, []).append(row)
+        if len(frames[frame]) > MAX_BOXES:
+            raise HaulcamError(f"{path}, line {number}: more than {MAX_BOXES} boxes in one frame")
     arrays = {frame: np.array(rows) for frame, rows in frames.items()}
     return {frame: Detections(rows[:, :4], rows[:, 4:]) for frame, rows in arrays.items()}
 

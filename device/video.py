@@ -15,6 +15,8 @@ from haulcam.errors import HaulcamError
 
 PLANAR = frozenset({"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p"})
 NETWORK_TIMEOUT_S = 10.0
+MAX_MEGAPIXELS = 40
+"""Of a frame. 8K video has 35."""
 USUAL_RUN = 3
 """Encoders rarely put more frames than this between two that others refer to."""
 
@@ -39,6 +41,8 @@ class Video:
                 raise HaulcamError(f"{source}: the file is empty")
             source = f"file:{source}"  # else a colon in the name reads as a protocol
         opening.setdefault("timeout", NETWORK_TIMEOUT_S)
+        limit = {"max_pixels": str(MAX_MEGAPIXELS * 10**6)}
+        opening["options"] = opening.get("options", {}) | limit  # opening decodes a frame or two
         try:
             self._container = av.open(source, "r", metadata_errors="replace", **opening)
         except av.FFmpegError as error:
@@ -50,7 +54,11 @@ class Video:
         if not streams or not streams[0].codec_context or kind in ("tty", "image2", "png_pipe"):
             self._container.close()
             raise HaulcamError(f"{self.name}: not a video")
+        if streams[0].width * streams[0].height > MAX_MEGAPIXELS * 10**6:
+            self._container.close()
+            raise HaulcamError(f"{self.name}: larger than {MAX_MEGAPIXELS} megapixels a frame")
         self._stream = streams[0]
+        self._stream.codec_context.options = dict(limit)
         self._stream.thread_count = 1  # more threads finish sooner, but use more CPU in all
         self.fps = float(self._stream.average_rate or self._stream.guessed_rate or 25)
         self._may_skip = USUAL_RUN / self.fps <= max_gap_s
@@ -89,7 +97,10 @@ class Video:
             )
             yield YuvFrame(planes, matrix, self.frames - 1, self._time_s, *shape)
         if shape is None:
-            raise HaulcamError(f"{self.name}: no frame of this video can be decoded")
+            raise HaulcamError(
+                f"{self.name}: no frame of this video can be decoded; "
+                f"it is damaged, or larger than {MAX_MEGAPIXELS} megapixels a frame"
+            )
         if self._ends_early():
             self.fault = (
                 f"{self.name} breaks off at frame {self.frames} ({self._time_s:.1f} s) "

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from haulcam.errors import HaulcamError
-from haulcam.files import write_atomically
+from haulcam.files import MB, check_within, read_within, write_atomically
 from haulcam.profiles import ProfileName
 from haulcam.stages import AnyStage, Name
 
@@ -20,7 +20,7 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 DETECTOR = "detector.tflite"
 EDGE_TPU = "detector_edgetpu.tflite"
-MAX_BYTES = 128 * 2**20
+MAX_BYTES, MAX_MANIFEST_BYTES, MAX_MEMBERS = 128 * MB, MB, 1000
 STARTERS = Path(__file__).with_name("starters")
 DEFAULT_MODEL, NET_MODEL = "crustaceans", "nets"
 
@@ -154,12 +154,17 @@ def locate(model: str | Path, base: Path = Path()) -> Path:
 def load(model: str | Path) -> Bundle:
     """Read and check a bundle, given its path or a starter's name."""
     try:
-        with zipfile.ZipFile(locate(model)) as archive:
+        content = read_within(locate(model), MAX_BYTES, "a bundle")
+        # zipfile would list them all, whatever number the archive's header gives.
+        if content.count(b"PK\1\2") > MAX_MEMBERS:
+            raise HaulcamError(f"{model}: has more than {MAX_MEMBERS} members")
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise HaulcamError(f"{model}: unpacks to more than {MAX_BYTES >> 20} MB")
+                raise HaulcamError(f"{model}: unpacks to more than {MAX_BYTES // MB} MB")
             if any(map(_escapes, archive.namelist())):
                 raise HaulcamError(f"{model}: a member's name points outside the bundle")
-            text = _read(archive, MANIFEST)
+            text = _read(archive, MANIFEST, MAX_MANIFEST_BYTES + 1)
+            check_within(len(text), MAX_MANIFEST_BYTES, model, "a manifest")
             version = msgspec.json.decode(text, type=_Version).format
             if version > FORMAT:
                 raise HaulcamError(
@@ -183,7 +188,7 @@ def _escapes(name: str) -> bool:
     return bool(path.anchor) or ".." in path.parts
 
 
-def _read(archive: zipfile.ZipFile, name: str) -> bytes:
+def _read(archive: zipfile.ZipFile, name: str, most: int = MAX_BYTES) -> bytes:
     if name not in archive.namelist():
         raise ValueError(f"it has no {name}")
     member = archive.getinfo(name)
@@ -191,4 +196,4 @@ def _read(archive: zipfile.ZipFile, name: str) -> bytes:
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError(f"{name} is neither stored nor deflated")
     with archive.open(member) as file:
-        return file.read(member.file_size)
+        return file.read(min(member.file_size, most))

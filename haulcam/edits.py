@@ -7,8 +7,10 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from haulcam.errors import HaulcamError
 from haulcam.files import write_atomically
 from haulcam.settings import check_settings
+from haulcam.toml import parse_toml, read_text
 from haulcam.unit import FIRST_SETTINGS, Unit
 
 UNSET = "default"
@@ -28,9 +30,9 @@ def change_settings(unit: Unit, changes: Changes) -> None:
 def current_text(unit: Unit) -> str:
     """The unit's settings; those of a new unit if the file is past reading."""
     try:
-        text = unit.settings_path.read_text("utf-8-sig")
+        parse_toml(text := read_text(unit.settings_path), unit.settings_path)
         tomlkit.parse(text)
-    except (FileNotFoundError, UnicodeDecodeError, TOMLKitError):
+    except (FileNotFoundError, HaulcamError, TOMLKitError):
         return FIRST_SETTINGS
     return text
 
@@ -40,7 +42,7 @@ def edited(text: str, changes: Changes, origin: str = "the new settings") -> str
     document = tomlkit.parse(text)
     _lay_over(document, changes)
     text = tomlkit.dumps(document)
-    check_settings(tomllib.loads(text), origin)
+    check_settings(parse_toml(text, origin), origin)
     return text
 
 

@@ -1,10 +1,29 @@
-"""Writing a file so that a power cut leaves the old one or the new one, never half of each."""
+"""Reading a file within a limit, and writing one so that a power cut never leaves half of it."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+from haulcam.errors import HaulcamError
+
+KB, MB = 2**10, 2**20
+
+
+def read_within(path: Path, limit: int, what: str) -> bytes:
+    """The file's content. `what`, such as "a bundle", names the limit in a refusal."""
+    with path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+        content = b"" if size > limit else file.read(size or limit + 1)
+    check_within(max(size, len(content)), limit, path, what)
+    return content
+
+
+def check_within(size: int, limit: int, origin: Path | str, what: str) -> None:
+    if size > limit:
+        amount = f"{limit // MB} MB" if limit >= MB else f"{limit // KB} KB"
+        raise HaulcamError(f"{origin}: larger than {amount}, the limit for {what}")
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:

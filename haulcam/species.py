@@ -1,10 +1,10 @@
 """FAO three-letter codes for the names that models give their classes."""
 
 import re
-import tomllib
 from pathlib import Path
 
 from haulcam.errors import HaulcamError
+from haulcam.toml import read_toml
 
 NAMES = {
     # The `crustaceans` starter's "crab" and "lobster" are those of British pot fisheries.
@@ -34,11 +34,7 @@ class SpeciesCodes:
     def __init__(self, changes: Path | None = None) -> None:
         self._codes = {name: code for code, names in NAMES.items() for name in names}
         if changes and changes.exists():
-            try:
-                table = tomllib.loads(changes.read_text("utf-8-sig"))
-            except ValueError as error:
-                raise HaulcamError(f"{changes}: not valid TOML: {error}") from error
-            for name, code in table.items():
+            for name, code in read_toml(changes).items():
                 if not (isinstance(code, str) and re.fullmatch("[A-Z]{3}", code)):
                     raise HaulcamError(f"{changes}: the code of {name!r} must be three capitals")
                 self._codes[plain_name(name)] = code

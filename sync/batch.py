@@ -13,6 +13,7 @@ from sync.protocol import MAX_STREAMS, ProtocolError, Token, check_size, decode
 
 MAX_RECORDS = 5000
 MAX_EXPANDED_BYTES = 4 * 2**20
+MAX_RECORD_BYTES = 4096
 
 Step = Annotated[int, Meta(ge=-(2**50), le=2**50)]
 
@@ -109,6 +110,9 @@ def decode_batch(payload: bytes) -> Batch:
             identities, contexts, monotonic, walls, bodies, strict=True
         )
     ]
+    # A column's name is sent once, but stored with every record.
+    if any(len(msgspec.json.encode(record.fields)) > MAX_RECORD_BYTES for record in records):
+        raise ProtocolError(f"a record is larger than {MAX_RECORD_BYTES} bytes")
     return Batch(columns.id, records, columns.lost)
 
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from haulcam.errors import HaulcamError
+from haulcam.files import KB, read_within
 
 FILE_NAME = "enrolment.pem"
 FORMAT = 1
+MAX_BYTES, MAX_HEADER = 64 * KB, KB
 CERTIFICATE = "-----BEGIN CERTIFICATE-----"
 
 
@@ -26,13 +28,13 @@ class Enrolment:
     @classmethod
     def read(cls, path: Path) -> "Enrolment":
         try:
-            text = path.read_text("ascii")
-            header = tomllib.loads(text.partition("-----BEGIN")[0])
+            text = read_within(path, MAX_BYTES, "an enrolment").decode("ascii")
+            header = tomllib.loads(text.partition("-----BEGIN")[0][:MAX_HEADER])
             if header["format"] != FORMAT:
                 raise HaulcamError(f"{path}: format {header['format']} needs a newer haulcam")
             _, _, authority = text.split(CERTIFICATE)
             return cls(path, str(header["name"]), str(header["broker"]), CERTIFICATE + authority)
-        except (KeyError, ValueError) as error:
+        except (KeyError, ValueError, RecursionError) as error:
             raise HaulcamError(f"{path}: not a file from `haulcam fleet enrol`") from error
 
 

@@ -17,7 +17,8 @@ from sync.protocol import ProtocolError, Receipt
 
 KEEPALIVE_S = 60
 LONGEST_WAIT_S = 5
-RECORDS_PER_COMMIT = 10_000
+BYTES_PER_COMMIT = 2 * 2**20
+"""As JSON: about 10,000 records. A message may expand a thousandfold."""
 
 Commit = Callable[[list[Delivery]], list[tuple[str, Receipt]]]
 """Stores all of the deliveries or none, and returns the receipts, each with its unit."""
@@ -65,7 +66,7 @@ class Receiver:
 
     def handle(self, messages: list[Message]) -> list[Message]:
         """Store messages, many to a transaction, and return the receipts to publish."""
-        receipts, group, records = [], [], 0
+        receipts, group, size = [], [], 0
         for message in messages:
             if not message.payload:
                 continue  # someone is clearing a retained message
@@ -76,10 +77,10 @@ class Receiver:
                 continue
             group.append((message, delivery))
             if isinstance(delivery.content, Batch):
-                records += len(delivery.content.records)
-            if records >= RECORDS_PER_COMMIT:
+                size += len(msgspec.json.encode(delivery.content))
+            if size >= BYTES_PER_COMMIT:
                 receipts += self._store(group)
-                group, records = [], 0
+                group, size = [], 0
         return receipts + self._store(group)
 
     def _store(self, group: list[tuple[Message, Delivery]]) -> list[Message]:

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from haulcam.errors import HaulcamError
+from haulcam.files import MB, read_within
 
 COLUMNS = ("class", "first_frame", "last_frame")
+MAX_BYTES = 16 * MB
 
 
 class Visit(NamedTuple):
@@ -19,7 +21,7 @@ class Visit(NamedTuple):
 
 def read_truth(path: Path, classes: list[str]) -> list[Visit]:
     """Read a CSV as a spreadsheet saves it. Names are matched to `classes` whatever their case."""
-    lines = path.read_text("utf-8-sig", "replace").splitlines()
+    lines = read_within(path, MAX_BYTES, "a truth file").decode("utf-8-sig", "replace").splitlines()
     start, delimiter, columns = _header(lines, path)
     spelling = {name.casefold(): name for name in classes}
     visits = []

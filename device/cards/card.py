@@ -14,6 +14,7 @@ from device.cards.finding import CARD, child
 from device.cards.wifi import Network
 from haulcam.bundle import MAX_BYTES
 from haulcam.errors import HaulcamError
+from haulcam.files import check_within
 from haulcam.keys import fingerprint
 from haulcam.unit import UnitId
 
@@ -68,7 +69,9 @@ class _Signed(_Version):
 def sign(orders: Orders, key: Ed25519PrivateKey) -> bytes:
     """The content of `CARD`."""
     text = msgspec.json.encode(orders)
-    return msgspec.json.encode(_Signed(FORMAT, msgspec.Raw(text), key.sign(_SIGNED_AS + text)))
+    content = msgspec.json.encode(_Signed(FORMAT, msgspec.Raw(text), key.sign(_SIGNED_AS + text)))
+    check_within(len(content), MAX_CARD_BYTES, CARD, "a card's orders")
+    return content
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,8 @@ class Card:
 
     @classmethod
     def read(cls, folder: Path) -> "Card":
-        content = _read(folder, CARD, MAX_CARD_BYTES)
+        content = _read(folder, CARD, MAX_CARD_BYTES + 1)
+        check_within(len(content), MAX_CARD_BYTES, CARD, "a card's orders")
         try:
             if (version := msgspec.json.decode(content, type=_Version).format) != FORMAT:
                 raise HaulcamError(f"the card's format {version} needs a newer haulcam on the unit")

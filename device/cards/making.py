@@ -20,6 +20,7 @@ from haulcam.errors import HaulcamError
 from haulcam.files import write_atomically
 from haulcam.keys import ADDRESS_SUFFIX, OWNER_PUB, Address
 from haulcam.settings import Settings, check_settings
+from haulcam.toml import read_toml
 from sync.enrolment import Enrolment
 
 SECRET_SETTING = re.compile(r"://[^/\"]*@|\"source\":\"\w+://")
@@ -54,11 +55,7 @@ class Contents:
 
 def read_changes(path: Path) -> Changes:
     """Read and check the settings that a card is to change."""
-    try:
-        changes = tomllib.loads(path.read_text("utf-8-sig"))
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise HaulcamError(f"{path}: not valid TOML in UTF-8: {error}") from error
-    check_changes(changes, str(path))
+    check_changes(changes := read_toml(path), str(path))
     return changes
 
 

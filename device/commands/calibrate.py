@@ -1,7 +1,6 @@
 """`haulcam calibrate`."""
 
 import math
-import tomllib
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -20,6 +19,7 @@ from haulcam.edits import change_settings, edited
 from haulcam.errors import HaulcamError
 from haulcam.files import write_atomically
 from haulcam.options import PATH, json_option, print_json
+from haulcam.toml import parse_toml, read_text
 from haulcam.unit import Unit
 from haulcam.web.words import some
 
@@ -120,10 +120,7 @@ def _settings_in(path: Path) -> str:
         raise HaulcamError(f"{path}: the name of a settings file ends in .toml")
     if not path.exists():
         return ""
-    try:
-        tomllib.loads(text := path.read_text("utf-8-sig"))
-    except ValueError as error:
-        raise HaulcamError(f"{path}: not valid TOML in UTF-8: {error}") from error
+    parse_toml(text := read_text(path), path)
     return text
 
 
