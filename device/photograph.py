@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 
 from device.cropping import cut
-from device.pictures import decode_picture, resize, size_of
+from device.pictures import decode_picture, picture_bytes, resize, size_of
 from haulcam.arrays import Floats, Pixels, Size
 from haulcam.limits import MAX_PIXELS
 
@@ -22,7 +22,7 @@ class Photograph:
     index, time_s = 0, 0.0
 
     def __init__(self, path: Path) -> None:
-        self._path, self._content = path, path.read_bytes()
+        self._path, self._content = path, picture_bytes(path)
         stored = jpeg_size(self._content) or (0, 0)
         reduction = next((n for n in (8, 4, 2) if max(stored) >= n * LEAST_SIDE), 1)
         # Only the shape of the result tells whether the decoder has turned it upright.

@@ -7,9 +7,11 @@ import numpy as np
 
 from haulcam.arrays import Pixels, Size
 from haulcam.errors import HaulcamError
+from haulcam.files import MB, read_within
 from haulcam.limits import MAX_PIXELS
 
 SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+MAX_BYTES = 1024 * MB
 _REDUCED = {
     1: 0,
     2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
@@ -30,7 +32,11 @@ def find_pictures(folder: Path) -> list[Path]:
 
 def read_picture(path: Path) -> Pixels:
     """A picture of any depth and channels as upright 8-bit RGB."""
-    return decode_picture(path.read_bytes(), path)
+    return decode_picture(picture_bytes(path), path)
+
+
+def picture_bytes(path: Path) -> bytes:
+    return read_within(path, MAX_BYTES, "a picture")
 
 
 def decode_picture(content: bytes, path: Path | str, reduction: int = 1) -> Pixels:

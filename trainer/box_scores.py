@@ -11,8 +11,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from device.detector import Detector
-from device.frame import RgbFrame
-from device.pictures import read_picture
+from device.photograph import Photograph
 from haulcam.arrays import Floats, Ints
 from haulcam.detections import Detections
 from haulcam.errors import HaulcamError
@@ -64,7 +63,7 @@ def score_boxes(detector: Detector, samples: Sequence[Sample]) -> BoxScores:
 
 def find_boxes(detector: Detector, sample: Sample) -> Detections:
     """Even the faintest detections, in fractions of the picture as the labels are."""
-    frame = RgbFrame(read_picture(sample.path))
+    frame = Photograph(sample.path)
     boxes = detector.detect(frame, LOWEST_SCORE)
     return Detections(boxes.xyxy / (frame.size * 2), boxes.class_scores)
 

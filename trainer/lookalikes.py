@@ -9,8 +9,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from device.pictures import read_picture, resize
+from device.photograph import jpeg_size
+from device.pictures import decode_picture, picture_bytes, resize
 from haulcam.arrays import Floats, Ints
+from haulcam.limits import MAX_PIXELS
 from trainer.dataset import Sample
 
 ALIKE = 0.9
@@ -24,12 +26,13 @@ BLOCK = 512
 
 def signature(path: Path) -> Floats:
     """A unit vector; the dot product of two is the correlation of their pictures."""
-    grey = None
-    if path.suffix.lower() in (".jpg", ".jpeg") and (content := path.read_bytes()):
-        with contextlib.suppress(cv2.error):  # `read_picture` will say what is wrong
+    content, grey = picture_bytes(path), None
+    # OpenCV would hold only the reduced size to the limit.
+    if (size := jpeg_size(content)) and size[0] * size[1] <= MAX_PIXELS:
+        with contextlib.suppress(cv2.error):  # `decode_picture` will say what is wrong
             grey = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_REDUCED_GRAYSCALE_8)
     if grey is None or min(grey.shape) < 2 * THUMBNAIL[1]:
-        grey = cv2.cvtColor(resize(read_picture(path), (192, 128)), cv2.COLOR_RGB2GRAY)
+        grey = cv2.cvtColor(resize(decode_picture(content, path), (192, 128)), cv2.COLOR_RGB2GRAY)
     vector = cv2.resize(grey.astype(np.float32), THUMBNAIL, interpolation=cv2.INTER_AREA).ravel()
     vector -= vector.mean()
     return np.asarray(vector / (np.linalg.norm(vector) + 1))

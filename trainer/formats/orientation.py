@@ -14,8 +14,11 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from haulcam.arrays import Floats, Size
+from haulcam.limits import MAX_PIXELS
 from trainer.formats.problems import Problems
 from trainer.formats.reading import Page
+
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2  # Pillow refuses twice this
 
 _MIRRORS = {2: (1, 0), 3: (1, 1), 4: (0, 1), 5: (0, 0), 6: (1, 0), 7: (1, 1), 8: (0, 1)}
 """Whether each EXIF orientation mirrors x and y, after 5 to 8 have exchanged them."""
@@ -53,8 +56,10 @@ def read_header(picture: Path) -> Header:
             tags = {} if image.format == "TIFF" else dict(Image.Image.getexif(image))
             tag = tags.get(ExifTags.Base.Orientation)
             return Header(image.size, tag if isinstance(tag, int) and tag in _MIRRORS else 1)
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise ValueError("not a picture, damaged, or too large") from error
+    except Image.DecompressionBombError as error:
+        raise ValueError(f"too large a picture (over {MAX_PIXELS // 10**6} megapixels)") from error
+    except (OSError, SyntaxError) as error:
+        raise ValueError("not a picture, or damaged") from error
 
 
 def canvases(pages: Sequence[Page], problems: Problems) -> Iterator[tuple[Page, Canvas]]:

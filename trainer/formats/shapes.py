@@ -10,11 +10,10 @@ import cv2
 import numpy as np
 
 from haulcam.arrays import Floats, Ints, Pixels
+from haulcam.limits import MAX_PIXELS
 from trainer.formats.problems import Problems
 from trainer.formats.reading import Label, check_count, class_name
 
-LARGEST_MASK = 200_000_000
-"""In pixels."""
 FARTHEST = 1e7
 
 
@@ -55,7 +54,7 @@ def ellipse(centre: Floats, radii: Sequence[float]) -> Floats:
 
 def unpack_runs(runs: Sequence[int], rows: int, columns: int) -> Pixels:
     """The mask of runs that are off and on in turn, row after row."""
-    if not (rows > 0 and columns > 0 and rows * columns <= LARGEST_MASK):
+    if not (rows > 0 and columns > 0 and rows * columns <= MAX_PIXELS):
         raise ValueError("a mask's size is not that of a picture")
     if sum(runs) != rows * columns or min(runs) < 0:
         raise ValueError("a mask's runs do not add up to its size")
