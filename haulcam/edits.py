@@ -39,9 +39,12 @@ def current_text(unit: Unit) -> str:
 
 def edited(text: str, changes: Changes, origin: str = "the new settings") -> str:
     """The settings `text` with `changes` made. Raises `HaulcamError` unless that is valid."""
-    document = tomlkit.parse(text)
-    _lay_over(document, changes)
-    text = tomlkit.dumps(document)
+    try:
+        document = tomlkit.parse(text)
+        _lay_over(document, changes)
+        text = tomlkit.dumps(document)
+    except TOMLKitError as error:
+        raise HaulcamError(f"{origin}: not valid TOML: {error}") from error
     check_settings(parse_toml(text, origin), origin)
     return text
 

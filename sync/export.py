@@ -17,7 +17,7 @@ from haulcam.errors import HaulcamError
 from haulcam.records import Name
 from haulcam.unit import UnitId
 from sync.batch import Batch, decode_batch, encode_batch
-from sync.protocol import MAX_MESSAGE_BYTES
+from sync.protocol import MAX_MESSAGE_BYTES, ProtocolError
 
 EXPORTS, SUFFIX = "exports", ".export"
 FORMAT = 1
@@ -43,11 +43,21 @@ def write_export(
     file.write(line := msgspec.json.encode(header) + b"\n")
     cipher = ChaCha20Poly1305(key)
     # The empty piece tells a whole file from one that is cut short.
-    pieces = chain([msgspec.json.encode(cover)], map(encode_batch, batches), [b""])
+    pieces = chain([msgspec.json.encode(cover)], chain.from_iterable(map(_encoded, batches)), [b""])
     for place, content in enumerate(pieces):
         nonce = os.urandom(NONCE_BYTES)
         sealed = nonce + cipher.encrypt(nonce, content, b"%b%d" % (line, place))
         file.write(len(sealed).to_bytes(4, "big") + sealed)
+
+
+def _encoded(batch: Batch) -> list[bytes]:
+    """In several pieces if its records are large. One record is always small enough."""
+    try:
+        return [encode_batch(batch)]
+    except ProtocolError:
+        half = len(batch.records) // 2
+        first = batch._replace(records=batch.records[:half], lost=[])
+        return _encoded(first) + _encoded(batch._replace(records=batch.records[half:]))
 
 
 def read_export(
