@@ -66,9 +66,11 @@ def reversal(text: str, changes: Changes) -> Changes:
 def _lay_over(table: MutableMapping[str, Any], changes: Changes) -> None:
     for key, value in changes.items():
         if isinstance(value, dict):
-            if not isinstance(table.get(key), MutableMapping):
-                table[key] = {}
-            _lay_over(table[key], value)
+            # Looked up for each key: tomlkit's view of dotted keys is spoilt by a removal.
+            for name, inner in value.items():
+                if not isinstance(table.get(key), MutableMapping):
+                    table[key] = {}
+                _lay_over(table[key], {name: inner})
         elif value == UNSET:
             table.pop(key, None)
         else:
