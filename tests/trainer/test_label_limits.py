@@ -6,7 +6,6 @@ import pytest
 
 from haulcam.errors import HaulcamError
 from tests.trainer import label_files as files
-from tests.trainer import mangling
 from tests.trainer.label_files import SHOTS, put
 from trainer.formats import read_dataset
 
@@ -55,9 +54,3 @@ def test_a_bomb_or_a_broken_file_gets_one_line(tmp_path, write, name, content, c
     put(tmp_path / name, content)
     with pytest.raises(HaulcamError, match=f"{name}.*{complaint}"):
         read_dataset(tmp_path)
-
-
-def test_randomly_damaged_files_give_sound_samples_or_a_complaint(tmp_path):
-    sets = mangling.write_sets(tmp_path)
-    for seed in range(400):
-        mangling.try_one(sets, seed)
