@@ -7,7 +7,6 @@ from pathlib import Path
 
 import keras
 import msgspec
-import tensorflow as tf
 
 from device.detector import Detector, pad
 from device.pictures import fitted, read_picture, resize, size_of
@@ -24,6 +23,7 @@ from trainer.loop import Budget, Lesson, Training
 from trainer.loss import detection_loss
 from trainer.netting import tiling_for
 from trainer.networks import detectors
+from trainer.networks.running import run_float
 from trainer.plan import Plan
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,6 @@ class FloatDetector(Detector):
     def __init__(self, plan: Plan, name: str) -> None:
         design, request = plan.design, plan.request
         self.model = detectors.build(design)
-        self._predict = tf.function(self.model, autograph=False)
         credits = [*request.credits, *detectors.credits(design)]
         if request.teacher:
             teacher = bundle.load(request.teacher)
@@ -59,8 +58,8 @@ class FloatDetector(Detector):
         super().__init__(manifest, self._run)
 
     def _run(self, rgb: Pixels) -> tuple[Floats, Floats]:
-        outputs = self._predict(rgb[None].astype("float32"))
-        return outputs["boxes"].numpy()[0], outputs["scores"].numpy()[0]
+        outputs = run_float(self.model, rgb)
+        return outputs["boxes"], outputs["scores"]
 
 
 def train_detector(

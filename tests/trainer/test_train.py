@@ -42,6 +42,7 @@ def test_a_bundle_comes_back_as_the_network_that_it_was():
     from device.simulator.scripts import SCENES
     from trainer.design import Design
     from trainer.networks.detectors import build
+    from trainer.networks.running import run_float
 
     scene = SCENES["table"](0, 3)
     middle = (scene.truth[0].first_frame + scene.truth[0].last_frame) // 2
@@ -50,11 +51,11 @@ def test_a_bundle_comes_back_as_the_network_that_it_was():
     design = Design(
         arch="default", classes=["crab", "lobster"], size=(320, 192), start="crustaceans"
     )
-    revived = build(design)(rgb[None].astype("float32"))
+    revived = run_float(build(design), rgb)
     found = scores.max(axis=2) > 0.5
     assert found.any()
-    assert np.abs(revived["scores"][0] - scores).sum() < 0.25 * scores.sum()
-    assert np.abs(revived["boxes"][0] - boxes)[found].mean() < 0.05
+    assert np.abs(revived["scores"] - scores).sum() < 0.25 * scores.sum()
+    assert np.abs(revived["boxes"] - boxes)[found].mean() < 0.05
 
     other = build(replace(design, classes=["a", "b", "c"]), (64, 96))
     assert other.output["scores"].shape == (None, 6, 4, 3)

@@ -23,6 +23,7 @@ from trainer import checkpoint
 from trainer.cluster import Cluster
 from trainer.loop import Budget, Lesson, Training
 from trainer.networks import mobilenets
+from trainer.networks.running import run_float
 from trainer.stages import checks, networks
 from trainer.stages.courses import Course
 from trainer.stages.crops import Crops
@@ -30,7 +31,9 @@ from trainer.stages.saved import Saved, place_of
 
 log = logging.getLogger(__name__)
 
-PEAK_RATES = {Points: 4e-3, Outline: 4e-3, Attribute: 1.5e-3}
+PEAK_RATES = {Points: 4e-3, Outline: 4e-3, Attribute: 1e-3}
+ENOUGH_FOR_ONE_LAYER = 6000
+"""Crops, after which a frozen classifier has nothing more to learn."""
 CONVERSION_S = 12
 """Of a stage's time, what is kept back for converting and checking it."""
 CALIBRATION_CROPS = 48
@@ -51,12 +54,13 @@ def train_stages(courses: Sequence[Course], folder: Path, budget: Budget, cluste
         stage = course.stage
         log.info("Training the %s stage", stage_name(stage))
         started, share_s = time.monotonic(), budget.seconds / len(courses)
-        lesson = Lesson(partial(networks.build, stage), networks.loss_of(stage),
+        lesson = Lesson(partial(networks.build, stage, course.scarce), networks.loss_of(stage),
                         partial(Crops, course), PEAK_RATES[type(stage)],
                         note=msgspec.json.encode(stage), seed=seed)  # fmt: skip
         training = Training(lesson, path, cluster)
         seconds = max(share_s - CONVERSION_S - (time.monotonic() - started), share_s / 2)
-        training.run(Budget(seconds, budget.pictures * len(course.train)))
+        most = ENOUGH_FOR_ONE_LAYER if course.scarce else math.inf
+        training.run(Budget(seconds, min(budget.pictures * len(course.train), most)))
     return saved
 
 
@@ -79,13 +83,12 @@ def _convert(bundle: Bundle, course: Course, saved: Path) -> tuple[AnyStage, byt
     model = networks.build(stage)
     checkpoint.load_network(saved, model)
     alone = replace(bundle.manifest, stages=[stage])
-    in_float = Examiner(
-        Bundle(alone, {}), [lambda rgb: model.predict_on_batch(rgb[None].astype("float32"))[0]]
-    )
+    in_float = Examiner(Bundle(alone, {}), [partial(run_float, model)])
     crops = []
     for one in course.train[:: math.ceil(len(course.train) / CALIBRATION_CROPS)]:
         frame = RgbFrame(read_picture(one.path))
-        crops.append(levelled(in_float.cut(frame, one.xyxy * (frame.size * 2)).views[stage.file]))
+        view = in_float.cut(frame, one.xyxy * (frame.size * 2)).views[stage.file]
+        crops.append(levelled(view, stage.grey))
     content = to_int8(model, crops)
     check_operations(content)
     in_int8 = Examiner(Bundle(alone, {stage.file: content}))
