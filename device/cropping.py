@@ -43,8 +43,14 @@ def cut(pixels: Pixels, place: Floats, side: int, outside: int = OUTSIDE) -> Pix
     return crop if fine == side else cv2.resize(crop, (side, side), interpolation=cv2.INTER_AREA)
 
 
-def levelled(rgb: Pixels) -> Pixels:
+def without_colour(rgb: Pixels) -> Pixels:
+    return cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+
+
+def levelled(rgb: Pixels, grey: bool = False) -> Pixels:
     """A crop with a grey mean and a standard contrast, so a dim one uses all of int8's steps."""
+    if grey:
+        rgb = without_colour(rgb)
     mean, spread = cv2.meanStdDev(rgb)
     gain = CONTRAST / max(float(spread.mean()), CONTRAST / MOST_GAIN)
     return cv2.transform(rgb, np.hstack([gain * np.eye(3), OUTSIDE - gain * mean]))

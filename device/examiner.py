@@ -82,7 +82,7 @@ class Examiner:
         for stage, network in zip(self.stages, self._networks, strict=True):
             if class_name not in stage.classes:
                 continue
-            output = network(levelled(crop.views[stage.file]))
+            output = network(levelled(crop.views[stage.file], stage.grey))
             if isinstance(stage, Points):
                 _read_points(stage, output, crop, class_name, reading)
             elif isinstance(stage, Outline):

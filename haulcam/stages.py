@@ -19,10 +19,12 @@ class Stage(Struct, frozen=True, kw_only=True, tag_field="kind"):
     file: str
     side: Annotated[int, Meta(ge=16, le=1024)]
     """The input's width and height."""
-    margin: Annotated[float, Meta(ge=0, le=1)]
-    """What the crop adds beyond each side of the box, as a share of the box."""
+    margin: Annotated[float, Meta(ge=-0.4, le=1)]
+    """What the crop adds beyond each side of the box, as a share of the box; or takes off."""
     stretch: bool = False
     """Whether the box is stretched to a square, rather than widened to one."""
+    grey: bool = False
+    """Whether the network is shown no colour."""
     classes: list[Name]
     """The detector's classes that it was trained on. It is run on no others."""
     least_confidence: Confidence

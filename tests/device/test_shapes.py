@@ -64,6 +64,7 @@ def test_a_dim_crop_is_levelled_to_the_same_as_a_bright_one():
     bright = np.random.default_rng(0).integers(40, 200, (32, 32, 3), np.uint8)
     assert np.abs(levelled(bright).astype(int) - levelled(bright // 3)).max() <= 4
     assert (levelled(np.zeros((8, 8, 3), np.uint8)) == OUTSIDE).all()
+    assert not np.ptp(levelled(bright, grey=True), axis=2).any()
 
 
 @given(st.floats(4, 28), st.floats(4, 28))

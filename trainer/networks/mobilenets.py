@@ -134,6 +134,10 @@ class MobileNetV4:
                 x = features[level] = x + self._bottleneck(x, f"blocks.{stage}.{block}", 1)
         return features
 
+    def widened(self, x: Any) -> Any:
+        """From those at stride 32, the 960 features that ImageNet's classes were told apart by."""
+        return self._net.conv(x, "blocks.4.0.conv", "blocks.4.0.bn1", ops.relu)
+
     def _bottleneck(self, x: Any, block: str, stride: int) -> Any:
         parts = ("dw_start", None, 1), ("pw_exp", ops.relu, 1), ("dw_mid", ops.relu, stride)
         for part, activation, step in (*parts, ("pw_proj", None, 1)):

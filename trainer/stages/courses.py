@@ -23,6 +23,8 @@ FEWEST = 20
 FEWEST_OF_A_VALUE = 5
 MOST_VALUES = 12
 """An attribute with more values is a serial number or a note."""
+FEW_ANIMALS = 15
+"""Among fewer animals of a value, colour often goes with it by chance."""
 DEFAULT_MEASUREMENT = "length"
 
 
@@ -32,6 +34,11 @@ class Course(NamedTuple):
     stage: AnyStage
     train: list[Specimen]
     validation: list[Specimen]
+
+    @property
+    def scarce(self) -> bool:
+        """Whether a whole network would learn these animals by heart."""
+        return isinstance(self.stage, Attribute) and _too_few(self.train, self.stage.name)
 
     @property
     def fingerprint(self) -> str:
@@ -120,8 +127,18 @@ def _design(name: str, own: list[Specimen], point_names: list[str], wishes: Wish
     # A tool that gives every object a default value teaches nothing about a class with only that.
     varied = [c for c in classes if len({o.attributes[name] for o in own if o.class_name == c}) > 1]
     file = f"attribute-{hashlib.sha256(name.encode()).hexdigest()[:8]}.tflite"
-    return Attribute(file=file, side=160, margin=0, classes=wishes.species or varied,
-                     least_confidence=0.7, name=name, values=values)  # fmt: skip
+    # Most attributes are read on the body, so the tips of the legs and the background are cut.
+    return Attribute(file=file, side=224, margin=-0.1, grey=_too_few(own, name),
+                     classes=wishes.species or varied, least_confidence=0.7, name=name,
+                     values=values)  # fmt: skip
+
+
+def animals_by_value(specimens: Sequence[Specimen], attribute: str) -> Counter[str]:
+    return Counter({one.animal: one.attributes[attribute] for one in specimens}.values())
+
+
+def _too_few(specimens: Sequence[Specimen], attribute: str) -> bool:
+    return min(animals_by_value(specimens, attribute).values()) < FEW_ANIMALS
 
 
 def _points_side(own: list[Specimen]) -> int:

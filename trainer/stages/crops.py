@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from device.cropping import cut, levelled, mapped, window
+from device.cropping import cut, levelled, mapped, window, without_colour
 from device.pictures import read_picture, size_of
 from device.shapes import folded
 from device.simulator import props
@@ -17,7 +17,7 @@ from haulcam.stages import Attribute, Outline, Points
 from trainer.augmentations import Dice
 from trainer.feeder import Batch
 from trainer.photometry import degrade
-from trainer.stages.courses import Course
+from trainer.stages.courses import Course, animals_by_value
 from trainer.stages.specimens import Specimen, mask_of
 
 STRIDE = 8
@@ -50,7 +50,8 @@ class Crops:
         crops, truths = zip(
             *(self.example(self._specimens[n], strength) for n in drawn), strict=True
         )
-        return np.array([levelled(crop) for crop in crops]), np.array(truths, np.float32)
+        shown = [levelled(crop, self._stage.grey) for crop in crops]
+        return np.array(shown), np.array(truths, np.float32)
 
     def example(self, specimen: Specimen, strength: float) -> tuple[Pixels, Floats]:
         """A crop, and the truth that the stage's loss expects."""
@@ -62,10 +63,8 @@ class Crops:
         place = np.linalg.inv(turn) @ window(box, stage)
         rgb = cut(picture, place, stage.side)
         if isinstance(stage, Attribute):
-            value = stage.values.index(specimen.attributes[stage.name])
-            return self._tinted(degrade(rgb, Dice(rng, strength=0.7 * strength))), np.eye(
-                len(stage.values)
-            )[value]
+            truth = np.array(stage.values) == specimen.attributes[stage.name]
+            return self._tinted(degrade(rgb, Dice(rng, strength=0.5 * strength))), truth
         into_crop = np.linalg.inv(place) @ in_pixels
         cover = self._cover(rgb) if rng.random() < COVERED_SHARE else np.zeros((1, 1), np.uint8)
         truth = (_point_truth if isinstance(stage, Points) else self._mask_truth)(
@@ -96,8 +95,8 @@ class Crops:
 
     def _loosened(self, box: Floats, strength: float) -> Floats:
         rng, sides = self._rng, np.tile(box[2:] - box[:2], 2)
-        if isinstance(self._stage, Attribute):  # close views leave less background to go by
-            box = box + sides * (1, 1, -1, -1) * rng.uniform(-0.04, 0.16 * strength)
+        if isinstance(self._stage, Attribute):  # an animal's size in its crop must tell nothing
+            box = box + sides * (1, 1, -1, -1) * rng.uniform(-0.08, 0.12) * strength
         error = (0.035 * sides + 0.015 * sides.max()) * rng.choice([0.6, 1, 1.6])
         return np.asarray(box + np.clip(rng.normal(0, error), -0.25 * sides, 0.25 * sides))
 
@@ -105,7 +104,7 @@ class Crops:
         """Among a few animals, colour often goes with an attribute by chance."""
         chance = self._rng.random()
         if chance < 0.3:
-            return cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+            return without_colour(rgb)
         return rgb[..., self._rng.permutation(3)] if chance < 0.5 else rgb
 
     def _cover(self, rgb: Pixels) -> Pixels:
@@ -182,5 +181,5 @@ def _weights(course: Course) -> Floats:
         crowd = Counter(one.path for one in specimens)
         return np.array([crowd[one.path] ** -0.25 for one in specimens])
     pictures = Counter(one.animal for one in specimens)
-    values = Counter({one.animal: one.attributes[stage.name] for one in specimens}.values())
+    values = animals_by_value(specimens, stage.name)
     return np.array([1 / pictures[o.animal] / values[o.attributes[stage.name]] for o in specimens])

@@ -15,7 +15,7 @@ from trainer.dataset import Sample
 from trainer.design import Request
 from trainer.plan import Plan, make_plan
 from trainer.stages import folders
-from trainer.stages.courses import Course, plan_courses
+from trainer.stages.courses import Course, animals_by_value, plan_courses
 from trainer.stages.specimens import Specimen, specimens_of
 
 log = logging.getLogger(__name__)
@@ -113,7 +113,7 @@ def _sorted_courses(
             f"{where}: {kept.id} does not find one species in most of these pictures; choose "
             "another model with --detector, or name the class with --species"
         )
-    animals = Counter({one.animal: one.attributes[name] for one in train}.values())
+    animals = animals_by_value(train, name)
     if not validation:
         value, fewest = animals.most_common()[-1]
         if fewest < 2:

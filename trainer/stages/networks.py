@@ -11,13 +11,15 @@ from keras import layers, ops
 from device.shapes import REACH, folded
 from haulcam.stages import AnyStage, Attribute, Points
 from trainer.networks.blocks import FIRST_LOGIT, conv, doubled, head, separable
-from trainer.networks.mobilenets import mobilenet_v4
+from trainer.networks.mobilenets import MobileNetV4, mobilenet_v4
 from trainer.stages.crops import MASK_CELLS, POINT_CELLS, STRIDE
 
 SPREAD_CELLS = 0.9
 """Of the bell that a heat map is taught to draw round its point."""
 HASTE = 4
 """Layers that start from nothing are scaled by this, so that they learn faster than the rest."""
+USUAL_VARIANCE = 5e-4
+"""Of one of the pretrained features, averaged over a crop."""
 SMOOTHING = 0.1
 """Keeps a classifier from the certainty that learning a few animals by heart would give it."""
 
@@ -33,13 +35,15 @@ class Whereabouts(layers.Layer):  # type: ignore[misc]
         return x + HASTE * self.bias
 
 
-def build(stage: AnyStage) -> keras.Model:
-    """A model from RGB values between 0 and 255 to logits, laid out as docs/bundle.md says."""
+def build(stage: AnyStage, frozen: bool = False) -> keras.Model:
+    """A model from RGB values between 0 and 255 to logits, laid out as docs/bundle.md says.
+
+    Of a `frozen` classifier, only the last layer learns.
+    """
     pixels = keras.Input((stage.side, stage.side, 3), name="pixels")
-    features = mobilenet_v4(pixels)
     if isinstance(stage, Attribute):
-        pooled = layers.GlobalAveragePooling2D()(conv(features[32], 256))
-        return keras.Model(pixels, layers.Dense(len(stage.values))(layers.Dropout(0.2)(pooled)))
+        return _classifier(pixels, len(stage.values), frozen)
+    features = mobilenet_v4(pixels)
     x = conv(features[32], 96)
     x = conv(features[16], 96) + doubled(x)
     x = separable(Whereabouts()(x), 64, 5)
@@ -49,6 +53,20 @@ def build(stage: AnyStage) -> keras.Model:
     outputs = len(stage.points) * POINT_CELLS**2 if isinstance(stage, Points) else MASK_CELLS**2 + 1
     first = FIRST_LOGIT if isinstance(stage, Points) else -1
     return keras.Model(pixels, HASTE * head(x, outputs, first / HASTE))
+
+
+def _classifier(pixels: Any, values: int, frozen: bool) -> keras.Model:
+    backbone = MobileNetV4()
+    features = backbone.widened(backbone.late(backbone.early(pixels)[8])[32])
+    if frozen:
+        keras.Model(pixels, features).trainable = False
+    x = layers.GlobalAveragePooling2D()(features)
+    # Features fainter than the usual are not amplified, as int8 rounds them coarsely.
+    usual = keras.initializers.Constant(USUAL_VARIANCE)
+    x = layers.BatchNormalization(momentum=0.95, epsilon=USUAL_VARIANCE, center=False, scale=False,
+                                  moving_variance_initializer=usual)(x)  # fmt: skip
+    x = layers.Dropout(0.5)(x)
+    return keras.Model(pixels, layers.Dense(values, kernel_initializer="zeros")(x))
 
 
 def loss_of(stage: AnyStage) -> Callable[[Any, Any], Any]:
