@@ -67,7 +67,7 @@ def main() -> None:
     pictures = folders.read_sorted(arguments.dataset)["train"]
     everyone = folders.find_specimens(pictures, "sex", detector)
     parts = folders.split_by_animal(everyone, "sex", arguments.folds)
-    results = defaultdict(list)
+    results: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for number, held in enumerate(parts):
         known = [one for part in parts if part is not held for one in part]
         model = trained_on(known, arguments.work / f"fold-{number}")

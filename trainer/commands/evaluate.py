@@ -107,6 +107,8 @@ def _attribute(
     if split not in splits:
         raise HaulcamError(f"these folders have no {split} split")
     scores = score_sorted(model, splits[split])
+    if split == "train":
+        click.echo("Any of these animals that the model was trained on flatter it", err=True)
     if as_json:
         print_json({"split": split, **scores})
     else:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-import cv2
 import numpy as np
 from msgspec import Struct
 
@@ -89,4 +88,4 @@ def _overlap(stage: Outline, specimen: Specimen, found: Floats) -> float:
         mask_of([mapped(polygon, into_crop) for polygon in polygons], 256)
         for polygons in (specimen.detail.outline, [found])
     )
-    return cv2.countNonZero(one & other) / max(cv2.countNonZero(one | other), 1)
+    return float(np.count_nonzero(one & other) / max(np.count_nonzero(one | other), 1))

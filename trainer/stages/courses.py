@@ -77,6 +77,9 @@ def plan_courses(
         if not course.stage.classes:
             continue
         log.info("Stage %s: %d labels to train on and %d to validate", name, len(own), len(held))
+        if course.scarce:
+            log.info("With under %d animals of a value, it ignores colour, and only its last "
+                     "layer learns", FEW_ANIMALS)  # fmt: skip
         courses.append(course)
     planned = {stage_name(course.stage) for course in courses}
     needed = {*wishes.only, *["points"] * bool(wishes.points or wishes.measurements)}

@@ -107,10 +107,11 @@ def _sorted_courses(
     detector = Detector.from_bundle(kept)
     train = folders.find_specimens(train_folders, name, detector)
     validation = folders.find_specimens(validation_folders, name, detector)
-    species, seen = Counter(one.class_name for one in train).most_common(1)[0]
-    if not wishes.species and (not species or seen < len(train) / 2):
+    seen = Counter(one.class_name for one in train)
+    species = max(known, key=lambda name: seen[name])
+    if not wishes.species and seen[species] < len(train) / 3:
         raise HaulcamError(
-            f"{where}: {kept.id} does not find one species in most of these pictures; choose "
+            f"{where}: {kept.id} finds no one species in a third of these pictures; choose "
             "another model with --detector, or name the class with --species"
         )
     animals = animals_by_value(train, name)
