@@ -18,7 +18,8 @@ import numpy as np
 from device.detector import Detector, Int8Network
 from device.examiner import Examiner
 from device.frame import RgbFrame
-from device.nets.portrait import ellipse, portray
+from device.nets.outline import ellipse
+from device.nets.portrait import portray
 from device.pictures import read_picture
 from device.simulator.nets.collection import SIZE, write_stills
 from device.simulator.nets.dive import Dive
@@ -117,8 +118,7 @@ def main() -> None:
             print(f"  one look, with no tiling: AP50 {score_boxes(once, samples).map50:.1f}")
             print(f"  CPU time for a 720p frame: {cost_ms(detector, frame):.1f} ms; "
                   f"one look {cost_ms(once, frame):.1f} ms")  # fmt: skip
-            if model.manifest.stages:
-                print(f"  {outlines(model, args.seed)}", flush=True)
+            print(f"  {outlines(model, args.seed)}", flush=True)
 
 
 if __name__ == "__main__":

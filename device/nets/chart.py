@@ -12,8 +12,11 @@ MAX_HOLES = 200
 SHARED = 0.4
 """A box and a hole are one if this share of the smaller lies in the other."""
 PART = 0.7
-ALIKE, VERY_ALIKE = 0.45, 0.7
-"""How closely a hole must resemble an earlier one: near its expected place, or anywhere."""
+SOMEWHAT_ALIKE, ALIKE, VERY_ALIKE = 0.3, 0.45, 0.6
+"""How closely a hole must resemble an earlier one: near where that one has failed to show, near
+its expected place, or far from it."""
+NEAR, FAR = 0.1, 0.5
+"""In lengths of the picture."""
 MAX_GROWTH = 1.7
 
 
@@ -64,20 +67,8 @@ class Chart:
 
     def recognise(self, hole: Hole) -> bool:
         """If a new hole is an earlier one whose place was lost, join it to that one."""
-        likeness = {}
-        for earlier in self.holes:
-            off_px = np.linalg.norm(earlier.middle - hole.middle) - hole.length / 2
-            growth = max(hole.length / earlier.length, earlier.length / hole.length)
-            if (
-                earlier.reported
-                and earlier.seen_s < hole.first_s
-                and off_px < earlier.doubt_px
-                and growth < MAX_GROWTH
-                and earlier.portrait
-                and hole.portrait
-            ):
-                needed = np.interp(off_px / max(self._size), (0.05, 0.5), (ALIKE, VERY_ALIKE))
-                likeness[earlier] = earlier.portrait.resembles(hole.portrait) - needed
+        before = (one for one in self.holes if one.reported and one.seen_s < hole.first_s)
+        likeness = {earlier: self._likeness(earlier, hole) for earlier in before}
         best = max(likeness, key=likeness.__getitem__, default=None)
         if best is None or likeness[best] < 0:
             return False
@@ -89,6 +80,25 @@ class Chart:
         best.resume(hole)
         self.holes.remove(hole)
         return True
+
+    def _likeness(self, earlier: Hole, hole: Hole) -> float:
+        """Above 0 if the two are one."""
+        off_px = float(np.linalg.norm(earlier.middle - hole.middle)) - hole.length / 2
+        # A hole that was never seen whole may be any amount larger.
+        grown = earlier.seen_whole and hole.length > MAX_GROWTH * earlier.length
+        shrunk = hole.seen_whole and earlier.length > MAX_GROWTH * hole.length
+        if (
+            off_px >= earlier.doubt_px
+            or grown
+            or shrunk
+            or not (earlier.portrait and hole.portrait)
+        ):
+            return -1
+        off = off_px / max(self._size)
+        needed = float(np.interp(off, (NEAR, FAR), (ALIKE, VERY_ALIKE)))
+        if earlier.misses and off < NEAR:
+            needed = SOMEWHAT_ALIKE
+        return earlier.portrait.resembles(hole.portrait) - needed
 
     def _pairs(self, xyxy: Floats) -> dict[int, Hole]:
         """The hole of each box that lies where one is expected."""

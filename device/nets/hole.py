@@ -124,10 +124,15 @@ class Hole:
         self._looks += 1
 
     def is_proven(self, min_score: float) -> bool:
-        """Whether it has kept its place on the net, and a good score, over several looks."""
-        lasting = self.hits >= MIN_HITS and self.seen_s - self.first_s >= MIN_SPAN_S
+        """Whether it has kept a good score over several looks.
+
+        What slips over the net may be a fish, and needs more. It is not ruled out, because
+        the motion that was followed may be that of the weed or the seabed behind.
+        """
         fixed = np.linalg.norm(self._slip) < MAX_SLIP * self.length + self._excuse_px / 2
-        return bool(lasting and fixed and self._evidence.max() >= min_score * self._looks)
+        hits, score = (MIN_HITS, min_score) if fixed else (MIN_HITS + 2, (1 + min_score) / 2)
+        lasting = self.hits >= hits and self.seen_s - self.first_s >= MIN_SPAN_S
+        return bool(lasting and self._evidence.max() >= score * self._looks)
 
     def keep(self, portrait: Portrait, quality: float, whole: bool) -> None:
         self.views += whole

@@ -8,13 +8,13 @@ from haulcam.arrays import Floats, Pixels
 
 LEAST_REACH_PX = 80
 LONGEST_SIDE = 512
-PROMINENCE = 6.0
+PROMINENCE = 8.0
 """A family of strands has this many times the usual power at its spacing."""
 FAINTEST = 0.03
 """Of the strongest family's power."""
 MIN_SINE = 0.45
 """Of the angle between the two families."""
-OVERTONE = 0.25
+OVERTONE = 0.6
 """A peak with this share of its power at a half or a third of its frequency is an overtone."""
 
 
@@ -37,18 +37,23 @@ def mesh_area(grey: Pixels, xyxy: Floats) -> float | None:
     for wave in waves[1:]:
         spanned = abs((waves[0].conjugate() * wave).imag)
         if spanned > MIN_SINE * abs(waves[0] * wave):
-            return 1 / spanned / scale**2
+            return float(1 / spanned / scale**2)
     return None
 
 
-def _closest_spacing(grey: Pixels, hole_xyxy: Floats) -> float:
-    """Strands are no closer than the gaps between edges, however finely their twist repeats."""
+def gaps_in(grey: Pixels) -> Floats:
+    """How far each pixel is from the nearest edge, whether twine is light or dark."""
     smooth = cv2.GaussianBlur(grey, (0, 0), 0.8)
     relief = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     # The root keeps twine in the shade from being lost beside twine in the sun.
     relief = (np.sqrt(relief, dtype=np.float32) * 15).astype(np.uint8)
     _, flat = cv2.threshold(relief, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
-    gaps = cv2.distanceTransform(flat, cv2.DIST_L2, 3)
+    return np.minimum(cv2.distanceTransform(flat, cv2.DIST_L2, 3), max(grey.shape))
+
+
+def _closest_spacing(grey: Pixels, hole_xyxy: Floats) -> float:
+    """Strands are no closer than the gaps between edges, however finely their twist repeats."""
+    gaps = gaps_in(grey)
     left, top, right, bottom = np.maximum(hole_xyxy, 0).astype(int)
     gaps[top:bottom, left:right] = 0
     return 3 * float(np.quantile(gaps[gaps > 0], 0.4)) if gaps.any() else 0

@@ -9,6 +9,7 @@ import numpy as np
 from device.examiner import Examiner
 from device.frame import Frame
 from device.nets.mesh import mesh_area
+from device.nets.outline import trace
 from device.pictures import encode_jpeg, fitted, resize, size_of
 from haulcam.arrays import Floats, Pixels, Size
 from haulcam.records import MAX_CORNERS
@@ -50,23 +51,17 @@ class Portrait:
 
 
 def portray(frame: Frame, xyxy: Floats, class_name: str, examiner: Examiner | None) -> Portrait:
-    """A model with no outline stage gives the ellipse that fills the box."""
-    traced = examiner.examine(frame, xyxy, class_name).outline if examiner else None
-    outline = _simplified(traced.xy if traced else ellipse(xyxy))
-    outline = np.clip(outline, 0, frame.size)
+    """The outline is the model's if it has a stage for that, and else traced in the picture."""
     size = min(frame.size, fitted(frame.size, DETAIL))
     scale, rgb = size[0] / frame.size[0], frame.rgb(size)
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    learnt = examiner.examine(frame, xyxy, class_name).outline if examiner else None
+    outline = learnt.xy if learnt else trace(grey, xyxy * scale) / scale
+    outline = np.clip(_simplified(outline), 0, frame.size)
     mesh_px2 = mesh_area(grey, xyxy * scale)
     meshes = mesh_px2 and cv2.contourArea(outline.astype(np.float32)) * scale**2 / mesh_px2
     jpeg, likeness = _picture(rgb, outline * scale), _likeness(grey, xyxy * scale)
     return Portrait(frame.index, frame.time_s, frame.size, xyxy, outline, meshes, jpeg, likeness)
-
-
-def ellipse(xyxy: Floats) -> Floats:
-    angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
-    shares = (np.c_[np.cos(angles), np.sin(angles)] + 1) / 2
-    return np.asarray(xyxy[:2] + shares * (xyxy[2:] - xyxy[:2]))
 
 
 def _simplified(outline: Floats) -> Floats:
