@@ -9,6 +9,7 @@ from device.commands.options import model_option
 from device.detector import Detector
 from device.examiner import Examiner
 from device.frame import Frame
+from device.nets.portrait import portray
 from device.photograph import Photograph
 from device.pictures import find_pictures
 from haulcam import bundle
@@ -23,13 +24,14 @@ from haulcam.options import PATH, SCORE, json_option, print_json
 @click.option("--min-score", type=SCORE, help="Default: the model's threshold.")
 @json_option
 def detect(paths: tuple[Path, ...], model: str, min_score: float | None, as_json: bool) -> None:
-    """Find animals in pictures, or in every picture below a folder.
+    """Find animals or holes in pictures, or in every picture below a folder.
 
     A picture that cannot be read is reported and passed over, and the exit status is 1.
     """
     pictures = [picture for path in paths for picture in _pictures(path)]
     loaded = bundle.load(model)
     detector, examiner = Detector.from_bundle(loaded), Examiner(loaded)
+    details = _hole if loaded.manifest.profile == "net" else _details
     failed = False
     for picture in pictures:
         try:
@@ -45,7 +47,7 @@ def detect(paths: tuple[Path, ...], model: str, min_score: float | None, as_json
         if as_json:
             boxes = [{"class": name, "score": round(s, 4), "box": box} for name, s, box in rows]
             for one, name, xyxy in zip(boxes, names, found.xyxy, strict=True):
-                one |= _details(examiner, frame, xyxy, name)
+                one |= details(examiner, frame, xyxy, name)
             print_json({"image": shown, "detections": boxes})
         else:
             summary = ", ".join(f"{name} {score:.2f}" for name, score, _ in rows)
@@ -61,6 +63,12 @@ def _details(examiner: Examiner, frame: Frame, xyxy: Floats, name: str) -> dict[
     reading = examiner.examine(frame, xyxy, name)
     values = {key: answer.value for key, answer in examiner.attributes([reading]).items()}
     return reading.to_json() | ({"attributes": values} if values else {})
+
+
+def _hole(examiner: Examiner, frame: Frame, xyxy: Floats, name: str) -> dict[str, Any]:
+    portrait = portray(frame, xyxy, name, examiner)
+    outline, meshes = portrait.outline.astype(float).round(1).tolist(), portrait.meshes
+    return {"outline": outline, "meshes": meshes and round(meshes, 1)}
 
 
 def _pictures(path: Path) -> list[Path]:
