@@ -63,4 +63,5 @@ def _makeup(samples: Sequence[Sample], vectors: Floats) -> Floats:
     crowding = np.digitize([len(sample.xyxy) for sample in samples], CROWDING)
     classes = 1 + max(sample.class_id.max(initial=0) for sample in samples)
     objects = [np.bincount(sample.class_id, minlength=classes) for sample in samples]
-    return np.hstack([np.eye(SCENES)[scene.ravel()], np.eye(len(CROWDING) + 1)[crowding], objects])
+    scenes = np.eye(SCENES)[scene.ravel().astype(int)]
+    return np.hstack([scenes, np.eye(len(CROWDING) + 1)[crowding], objects])

@@ -94,10 +94,16 @@ def copies_across(vectors: Floats, side: Ints) -> Iterator[tuple[int, int, float
         lower, own = np.flatnonzero(side < number), np.flatnonzero(side == number)
         known = vectors[lower].T
         for rows in np.array_split(own, len(own) // BLOCK + 1):
-            likeness = vectors[rows] @ known
+            nearest, most = _nearest(vectors[rows], known)
             for axes in (1, 2, (1, 2)):
-                mirrored = np.flip(grids[rows], axes).reshape(len(rows), -1) @ known
-                np.maximum(likeness, mirrored, out=likeness, where=mirrored > STRICTER[1])
-            for row, nearest, most in zip(rows, likeness.argmax(1), likeness.max(1), strict=True):
-                if most > asked[row]:
-                    yield int(row), int(lower[nearest]), float(most)
+                twin, alike = _nearest(np.flip(grids[rows], axes).reshape(len(rows), -1), known)
+                better = alike > np.maximum(most, STRICTER[1])
+                nearest[better], most[better] = twin[better], alike[better]
+            for place in np.flatnonzero(most > asked[rows]):
+                yield int(rows[place]), int(lower[nearest[place]]), float(most[place])
+
+
+def _nearest(rows: Floats, columns: Floats) -> tuple[Ints, Floats]:
+    likeness = rows @ columns
+    nearest = likeness.argmax(axis=1)
+    return nearest, likeness[np.arange(len(rows)), nearest]

@@ -68,7 +68,8 @@ class Problems:
 
 def printable(text: object) -> str:
     """One line that any terminal or JSON encoder takes, whatever bytes a name was made of."""
-    return "".join(letter if letter.isprintable() else "?" for letter in str(text))
+    line = str(text)
+    return line if line.isprintable() else "".join(c if c.isprintable() else "?" for c in line)
 
 
 def _problem(file: Path, line: int | None, message: str) -> Problem:
