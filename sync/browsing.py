@@ -12,6 +12,8 @@ from sync.journal import Journal
 STRIDE = 2000
 """Serials read in one transaction, so that a long search holds nobody up."""
 NEWEST = 2**62
+MOST_UNSENT = 10_000
+"""Records read to count the waiting hauls: a boat with no signal has a whole season waiting."""
 
 
 class Counted(NamedTuple):
@@ -93,6 +95,8 @@ class Unsent:
 
     def __init__(self, database: Database) -> None:
         self.hauls = 0
+        self.at_least = False
+        """Whether older hauls may be waiting too."""
         self.anything = False
         self.acknowledged = 0
         """Rises while shore is taking records."""
@@ -108,27 +112,35 @@ class Unsent:
                 " (SELECT coalesce(sum(acknowledged), 0) FROM streams)"
             ).fetchone()
             if self._generation != self._database.generation or acknowledged < self.acknowledged:
-                self._generation, self._last = self._database.generation, {}
-                self._read(connection, "streams CROSS JOIN records", 0)
+                self._read_afresh(connection)
             elif (serial, acknowledged) == (self._serial, self.acknowledged):
                 return
             else:
-                self._read(connection, "records CROSS JOIN streams", self._serial)
+                self._read(connection, "records CROSS JOIN streams", f"AND serial > {self._serial}")
             marks = dict(connection.execute("SELECT id, acknowledged FROM streams"))
+            self._last = {key: last for key, last in self._last.items() if last > marks[key[0]]}
+            if self.at_least and not self._last:
+                self._read_afresh(connection)
         self._serial, self.acknowledged = serial, acknowledged
-        self._last = {key: last for key, last in self._last.items() if last > marks[key[0]]}
         self.hauls, self.anything = len({haul for _, haul in self._last if haul}), bool(self._last)
 
-    def _read(self, connection: sqlite3.Connection, join: str, after_serial: int) -> None:
-        """`join` starts from whichever table narrows the search."""
+    def _read_afresh(self, connection: sqlite3.Connection) -> None:
+        self._generation, self._last = self._database.generation, {}
+        newest = f"ORDER BY streams.id DESC, number DESC LIMIT {MOST_UNSENT}"
+        self.at_least = self._read(connection, "streams CROSS JOIN records", newest) == MOST_UNSENT
+
+    def _read(self, connection: sqlite3.Connection, join: str, which: str) -> int:
+        """Give the number of records. `join` starts from whichever table narrows the search."""
         query = (
             f"SELECT stream, line FROM {join} ON stream = streams.id"
-            " WHERE serial > ? AND number > acknowledged AND kind != 'watch'"
+            f" WHERE number > acknowledged AND kind != 'watch' {which}"
         )
-        for stream, line in connection.execute(query, (after_serial,)):
+        rows = connection.execute(query).fetchall()
+        for stream, line in rows:
             if entry := from_line(line):
                 key = stream, entry.record.haul
                 self._last[key] = max(self._last.get(key, 0), entry.record.number)
+        return len(rows)
 
 
 def _animals(database: Database, where: str, *values: object) -> list[Counted]:

@@ -24,6 +24,7 @@ CREATE TABLE records (
     serial INTEGER PRIMARY KEY, stream INTEGER NOT NULL, number INTEGER NOT NULL,
     kind TEXT NOT NULL, line BLOB NOT NULL, UNIQUE (stream, number)
 );
+CREATE INDEX rare ON records (kind) WHERE kind = 'finding' OR kind = 'clockfix';
 CREATE TABLE corrections (
     stream TEXT, number INTEGER, body BLOB NOT NULL, PRIMARY KEY (stream, number)
 ) WITHOUT ROWID;

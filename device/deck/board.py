@@ -170,8 +170,9 @@ class Board:
         if self._settings_fault:
             faults.setdefault("settings", f"The settings cannot be read: {self._settings_fault}")
         notes = [Note("bad", text) for text in faults.values()]
-        if hauls := self.unsent.hauls:
-            notes.append(Note("plain", f"{some(hauls, 'haul')} waiting to send"))
+        if (unsent := self.unsent).hauls:
+            hauls = f"{'At least ' * unsent.at_least}{some(unsent.hauls, 'haul')}"
+            notes.append(Note("plain", f"{hauls} waiting to send"))
         return notes
 
     def _measure_rate(self) -> tuple[int, list[Column]]:

@@ -22,6 +22,7 @@ from sync.ledger import Ledger
 from tests.fleet.servers import HOST, free_port, haulcam_process
 from tests.fleet.shores import animals_of, counts_of, deliver, rows_of
 from tests.sync.boats import FakeClock
+from trainer.design import Request
 from trainer.formats import read_dataset
 from trainer.plan import make_plan
 
@@ -186,6 +187,16 @@ def test_camera_time_is_not_waiting_news(boat, store):
     assert state() == (0, False)
 
 
+def test_only_the_end_of_a_long_backlog_is_read(boat, store, monkeypatch):
+    monkeypatch.setattr("sync.browsing.MOST_UNSENT", 4)
+    for _ in range(5):
+        boat.catch()
+        boat.ledger.end("haul")
+    assert "At least 2 hauls waiting to send" in boat.client.get("/").text
+    deliver(boat.ledger, store)
+    assert "No haul is waiting to send" in boat.client.get("/").text
+
+
 def test_from_the_counter_to_an_alert_and_a_data_set(boat, haulcam, tmp_path):
     boat.set(alerts=[{"species": "crab", "more_than": 1, "minutes": 60}])
     haulcam.ok("run", "--source", "simulator", "--data", boat.unit.folder)
@@ -205,7 +216,7 @@ def test_from_the_counter_to_an_alert_and_a_data_set(boat, haulcam, tmp_path):
     assert sorted(sample.class_id.tolist() for sample in dataset.train) == [[], [2], [2], [2]]
     for box in np.concatenate([sample.xyxy for sample in dataset.train]):
         assert (box[2:] - box[:2] > 0.8).all() and box[0] + 1 - box[2] > 0.09
-    assert make_plan([dataset]).train
+    assert make_plan(Request(datasets=[str(tmp_path / "set")])).train
     with zipfile.ZipFile(io.BytesIO(boat.client.get("/corrections.zip").data)) as archive:
         for name in archive.namelist():
             assert archive.read(name) == (tmp_path / "set" / name).read_bytes()
