@@ -18,13 +18,20 @@ def advise(rules: Sequence[Landing], species: str, traits: Traits) -> str:
 
     An animal of unknown sex is judged as each, and is to be checked if that makes a difference.
     """
-    rules = [rule for rule in rules if plain_name(rule.species) == plain_name(species)]
+    rules = _of_species(rules, species)
     lengths_mm = {plain_name(name): value for name, value in traits.lengths_mm.items()}
     sex = SEXES.get(plain_name(traits.sex))
     verdicts = {_verdict(rules, lengths_mm, one) for one in ([sex] if sex else ["female", "male"])}
     if len(verdicts) == 1:
         return verdicts.pop()
     return "" if verdicts <= {"", WITHIN} else CHECK
+
+
+def gauged_mm(rules: Sequence[Landing], species: str, traits: Traits) -> float | None:
+    """The one length to show beside the advice: that which a rule is about, or else the first."""
+    ruled = {plain_name(rule.measurement) for rule in _of_species(rules, species)}
+    name = min(traits.lengths_mm, key=lambda name: plain_name(name) not in ruled, default="")
+    return traits.lengths_mm.get(name)
 
 
 def idle_rules(
@@ -39,6 +46,10 @@ def idle_rules(
         elif plain_name(rule.measurement) not in map(plain_name, names):
             others = f", only {', '.join(names)}" if names else ""
             yield rule, f"the model does not measure {rule.measurement} of {rule.species}{others}"
+
+
+def _of_species(rules: Sequence[Landing], species: str) -> list[Landing]:
+    return [rule for rule in rules if plain_name(rule.species) == plain_name(species)]
 
 
 def _verdict(rules: list[Landing], lengths_mm: dict[str, float], sex: str) -> str:

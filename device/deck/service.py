@@ -20,6 +20,7 @@ from device.deck.setup import setup_pages
 from device.deck.tally import tally_pages
 from device.deck.trips import trip_pages
 from haulcam.errors import HaulcamError
+from haulcam.landing import gauged_mm
 from haulcam.supervisor import Supervisor
 from haulcam.unit import Unit
 from haulcam.web.server import LOOPBACK, listen, listen_near, serving, url_of
@@ -44,7 +45,7 @@ class Door(NamedTuple):
 
 def deck_site(board: Board) -> Flask:
     app = new_site("device.deck", _is_local_name)
-    app.jinja_env.globals |= {"board": board, "new_key": secrets.token_hex}
+    app.jinja_env.globals |= {"board": board, "new_key": secrets.token_hex, "gauged_mm": gauged_mm}
     for pages in (
         tally_pages,
         animal_pages,

@@ -189,6 +189,13 @@ def test_both_pages_flag_and_chart(phone, boat, store, tmp_path):
             assert_fits(page)
 
 
+def test_the_length_beside_the_advice_is_the_one_that_was_judged(boat):
+    boat.set(landing=[{"species": "Crab", "measurement": "carapace width", "min_mm": 140}])
+    traits = Traits({"span": 300, "carapace_width": 131.7}, landing="undersized")
+    boat.report([InView("crab", 0.9, (0, 0, 1, 1), True, traits)])
+    assert "131 mm: looks undersized" in boat.client.get("/").text
+
+
 @contextmanager
 def showing(unit, frames):
     """The counter's own publisher, with the last of `frames` in front of the camera."""
