@@ -16,10 +16,13 @@ from device.health.heat import STEPS_C
 from device.selftest import check_model
 from device.storage.quota import spare_bytes
 from haulcam import bundle, keys
+from haulcam.arrays import Size
 from haulcam.clock import to_iso
 from haulcam.errors import HaulcamError
+from haulcam.landing import idle_rules
 from haulcam.live import read_live
 from haulcam.settings import Settings
+from haulcam.stages import measurement_names
 from haulcam.unit import Unit
 from sync.broker import Broker
 from sync.database import DamagedLedgerError, Database
@@ -52,6 +55,7 @@ class Doctor:
         self._faults = {fault.code: fault.text for fault in self._health.faults}
         self._running &= "not-counting" not in self._faults
         self._settings = Settings()
+        self._size: Size | None = None
         self._gps = Gps()
 
     def findings(self) -> Iterator[Finding]:
@@ -61,6 +65,7 @@ class Doctor:
             ("camera", self._camera, camera_mend),
             ("model", self._model, "Send a model by card: haulcam card --model."),
             ("processor", self._processor, "Mend the model first."),
+            ("sizes", self._sizes, "Mend the model first."),
             ("storage", self._storage, "Replace the SD card; export the records first."),
             ("power and heat", self._board, ""),
             ("gps", self._position, ""),
@@ -94,6 +99,7 @@ class Doctor:
             item = next(item for item in feed if item is not None)
         if isinstance(item, Outage):
             raise HaulcamError(item.cause)
+        self._size = item.size
         return "ok", "pictures of {}x{}".format(*item.size), ""
 
     def _model(self) -> Result:
@@ -111,6 +117,22 @@ class Doctor:
         mend = "Check the Coral's cable, power and libedgetpu, then switch the unit off and on."
         found = f"{'CPU' if kind == 'cpu' else 'Coral'}, because {reason}"
         return ("warning", found, mend) if failed else ("ok", found, "")
+
+    def _sizes(self) -> Result:
+        manifest, calibration = self._bundle().manifest, self._settings.calibration
+        idle = idle_rules(self._settings.landing, manifest.classes, manifest.stages)
+        if reason := next((reason for _, reason in idle), ""):
+            mend = "Use the names that haulcam model show gives."
+            return "warning", f"a landing size is not applied, because {reason}", mend
+        if not any(measurement_names(manifest.stages, name) for name in manifest.classes):
+            return "ok", "the model does not measure", ""
+        mend = "Open Set-up on the fisher's page, and choose Calibrate."
+        if not calibration:
+            return "warning", "not calibrated, so nothing is measured", mend
+        found = "calibrated for pictures of {}x{}".format(*calibration.size)
+        if "calibration" in self._faults or self._size not in (None, calibration.size):
+            return "warning", f"{found}, which the camera does not give", mend
+        return "ok", found, ""
 
     def _storage(self) -> Result:
         folder = self._unit.folder

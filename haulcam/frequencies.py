@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from haulcam.landing import OVERSIZED, UNDERSIZED
 from haulcam.records import Traits
 
 LENGTHS, ATTRIBUTES, LANDING, NOT_MEASURED = "lengths_mm", "attributes", "landing", "not_measured"
@@ -49,6 +50,17 @@ def in_order(leaf: Leaf) -> tuple[Branch, int, str]:
     """A key that sorts by name, and lengths by their number."""
     branch = leaf[0]
     return branch[:-1], len(branch[-1]) if branch[-1].isdigit() else 0, branch[-1]
+
+
+def in_brief(parts: Tree) -> str:
+    """One species' part of a tree, in brackets to follow its count; or nothing."""
+    lengths = parts.get(LENGTHS, {}).values()
+    notes = {"measured": max((sum(n for _, n in leaves(one)) for one in lengths), default=0)}
+    notes |= {f"not measured: {why}": n for why, n in parts.get(NOT_MEASURED, {}).items()}
+    notes |= {name: parts.get(LANDING, {}).get(name, 0) for name in (UNDERSIZED, OVERSIZED)}
+    notes |= {" ".join(branch): n for branch, n in leaves(parts.get(ATTRIBUTES, {}))}
+    brief = ", ".join(f"{number} {note}" for note, number in notes.items() if number)
+    return f" ({brief})" if brief else ""
 
 
 def by_species(found: Iterable[Leaf]) -> Tree:

@@ -77,9 +77,10 @@ def saving(command: Callable[..., Fit]) -> Callable[..., None]:
               help=f"The printed line as you measured it; {WIDTH_MM} at full size.")  # fmt: skip
 @saving
 def board(paths: tuple[Path, ...], line_mm: float) -> Fit:
-    """Calibrate from pictures or videos of the board, lying flat in several places.
+    """Calibrate from pictures or videos of the board.
 
-    They must come from the unit's camera, fixed where it counts. This corrects tilt and the lens.
+    It must lie flat in several places, level with an animal's back, under the unit's own camera.
+    This corrects tilt and the lens.
     """
     views = read_views(paths)
     return fit_board(views.corners, views.size, line_mm)
@@ -104,7 +105,10 @@ def parse_ruler(text: str) -> Ruler:
                    f"{RULERS_FOR_TILT} times or more, it corrects tilt.")  # fmt: skip
 @saving
 def ruler(picture: Path, rulers: tuple[Ruler, ...]) -> Fit:
-    """Calibrate from two points on a ruler in PICTURE, or in a video, from the unit's camera."""
+    """Calibrate from two points on a ruler.
+
+    PICTURE, or a video, must come from the unit's own camera.
+    """
     return fit_rulers(rulers, _size_of(picture))
 
 
@@ -132,9 +136,11 @@ def _write(path: Path, content: bytes) -> None:
 
 def _tell(fit: Fit) -> None:
     method, (width, height) = fit.calibration.method, fit.calibration.size
+    # One ruler always fits, which says nothing of how right it is.
+    misfit = "" if (method, fit.used) == ("ruler", 1) else f" The worst fits to {fit.misfit:.2%}."
     click.echo(
         f"Calibrated {fit.share:.0%} of a {width}x{height} picture from the {method} in "
-        f"{some(fit.used, 'place')}. The worst fits to {fit.misfit:.2%}."
+        f"{some(fit.used, 'place')}.{misfit}"
     )
     if fit.left_out:
         click.echo(f"Left out {some(fit.left_out, 'view')} in which it did not lie flat.")

@@ -1,7 +1,6 @@
 """`haulcam count`."""
 
 import csv
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,6 @@ import click
 import msgspec
 from click.core import ParameterSource
 
-from device.commands.inspection import inspect
 from device.commands.options import counting_options, model_option
 from device.detector import Detector
 from device.measuring.measurer import Measurer
@@ -17,8 +15,8 @@ from device.pipeline import Passage
 from device.tally import count_video, describe_blindness, tell_blindness
 from haulcam import bundle
 from haulcam.errors import HaulcamError
-from haulcam.frequencies import branches_of
-from haulcam.landing import OVERSIZED, UNDERSIZED, idle_rules
+from haulcam.frequencies import Tree, branches_of, by_species, in_brief
+from haulcam.landing import idle_rules
 from haulcam.options import PATH, json_option, print_json
 from haulcam.settings import Counting, Settings, read_settings
 from haulcam.spreadsheet import as_text
@@ -55,6 +53,8 @@ def count(
     unnamed = click.get_current_context().get_parameter_source("model") is ParameterSource.DEFAULT
     loaded = bundle.load(bundle.NET_MODEL if unnamed and counting.profile == "net" else model)
     if loaded.manifest.profile_with(counting.profile) == "net":
+        from device.commands.inspection import inspect  # its templates are slow to import
+
         inspect(video, loaded, counting, (report, table, annotate), as_json)
         return
     if report:
@@ -79,8 +79,9 @@ def count(
             "model": loaded.id,
         })  # fmt: skip
     else:
+        sizes = _sizes_of(tally.animals)
         for name, number in tally.counts.items():
-            click.echo(f"{name}: {number}{_sizes_in_brief(name, tally.animals)}")
+            click.echo(f"{name}: {number}{in_brief(sizes.get(name, {}))}")
         click.echo(f"{tally.frames} frames; the detector ran on {tally.frames_detected}")
         for line in tell_blindness(tally.blind):
             click.echo(line)
@@ -102,17 +103,13 @@ def _write_table(path: Path, animals: list[Passage], with_traits: bool) -> None:
         )
 
 
-def _sizes_in_brief(species: str, animals: list[Passage]) -> str:
-    notes: Counter[str] = Counter()
-    for traits in (one.traits for one in animals if one.species == species and one.traits):
-        notes["measured"] += bool(traits.lengths_mm)
-        notes[f"not measured: {traits.not_measured}"] += bool(
-            traits.not_measured and not traits.lengths_mm
-        )
-        notes[traits.landing] += traits.landing in (UNDERSIZED, OVERSIZED)
-        notes.update(f"{name} {value}" for name, value in traits.attributes.items())
-    brief = ", ".join(f"{number} {note}" for note, number in sorted((+notes).items()))
-    return f" ({brief})" if brief else ""
+def _sizes_of(animals: list[Passage]) -> Tree:
+    return by_species(
+        ((one.species, one.fate, *branch), 1)
+        for one in animals
+        if one.traits
+        for branch in branches_of(one.traits)
+    )
 
 
 def _describe(animal: Passage) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import msgspec
 from haulcam import bundle
 from haulcam.errors import HaulcamError
 from haulcam.options import PATH, json_option, print_json
-from haulcam.stages import stage_name
+from haulcam.stages import measurement_names, stage_name
 from haulcam.unit import Unit
 
 
@@ -40,6 +40,11 @@ def show(name: str | None, data: Path | None, as_json: bool) -> None:
         ("threshold", manifest.thresholds.score),
         *manifest.scores.items(),
         *(("stage", f"{stage_name(s)}, for {', '.join(s.classes)}") for s in manifest.stages),
+        *(
+            ("measures", f"{', '.join(lengths)}, of {species}")
+            for species in manifest.classes
+            if (lengths := measurement_names(manifest.stages, species))
+        ),
         *(("credit", credit) for credit in manifest.credits),
     ]
     for key, value in lines:

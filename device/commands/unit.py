@@ -7,9 +7,10 @@ from msgspec.structs import asdict
 
 from haulcam import keys
 from haulcam.clock import to_iso
-from haulcam.frequencies import by_species, leaves
+from haulcam.frequencies import by_species, in_brief, leaves
 from haulcam.options import PATH, data_option, json_option, print_json
 from haulcam.unit import Unit
+from haulcam.web.words import some
 from sync.browsing import latest_findings
 from sync.ledger import Ledger
 
@@ -37,8 +38,8 @@ def report(data: Path, as_json: bool) -> None:
     with Ledger(unit.ledger_path) as ledger:
         counts, hauls, unsettled = ledger.counts(), ledger.summaries("haul"), len(ledger.held())
         found = latest_findings(ledger.database, -1)[::-1]
+    sizes = by_species(leaf for haul in hauls for leaf in leaves(haul.sizes))
     if as_json:
-        sizes = by_species(leaf for haul in hauls for leaf in leaves(haul.sizes))
         findings = [{"id": one.record.id, "time": to_iso(one.record.stamp.wall_ms),
                      "time_trusted": one.record.stamp.trusted, "picture": one.picture,
                      **asdict(one.finding)} for one in found]  # fmt: skip
@@ -47,9 +48,9 @@ def report(data: Path, as_json: bool) -> None:
             "hauls": hauls, "findings": findings,
         })  # fmt: skip
         return
-    click.echo(f"{unit.id}: {sum(counts.values())} animals in {len(hauls)} hauls")
+    click.echo(f"{unit.id}: {some(sum(counts.values()), 'animal')} in {some(len(hauls), 'haul')}")
     for name, number in counts.items():
-        click.echo(f"{name}: {number}")
+        click.echo(f"{name}: {number}{in_brief(sizes.get(name, {}))}")
     if found:
         click.echo(f"Holes found in nets: {len(found)}")
     if unsettled:

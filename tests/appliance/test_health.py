@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 from functools import reduce
 from operator import xor
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given
@@ -25,6 +26,7 @@ from haulcam.live import read_live
 from haulcam.records import Animal, ClockFix
 from tests.appliance import units
 from tests.appliance.units import ALL_THREE, counter, counts, faults, health, set_sensor
+from tests.device.rods import HALF_MM, measuring_bundle
 from tests.fleet.servers import HOST, Process, free_port, wait_for
 
 NOON = datetime(2031, 5, 1, 12, tzinfo=UTC)
@@ -152,10 +154,22 @@ def test_the_doctor_passes_a_sound_unit_running_or_not(unit, video, gpsd, broker
     assert {finding["verdict"] for finding in found.values()} == {"ok"}
 
 
+def test_the_doctor_says_why_nothing_is_measured(unit, video, tmp_path):
+    measuring_bundle().write(model := tmp_path / "measuring.haulcam")
+    rule = {"species": "crab", "measurement": "width", "min_mm": 140}
+    for changes, reason in (
+        ({"model": str(model)}, "not calibrated"),
+        ({"calibration": msgspec.to_builtins(HALF_MM)}, "640x360, which the camera does not give"),
+        ({"landing": [rule]}, "only body_length"),
+    ):
+        change_settings(unit, changes)
+        assert reason in doctor(unit, camera={"video": video})[1]["sizes"]["found"]
+
+
 def test_the_doctor_says_how_to_mend_each_fault(unit):
     change_settings(unit, {"model": "gone", "sync": {"broker": f"mqtt://{HOST}:{free_port()}"}})
     unit.ledger_path.write_bytes(b"\xff" * 8192)
     status, found = doctor(unit)
     sick = {name for name in found if found[name]["verdict"] == "fault"}
-    assert (status, sick) == (1, {"camera", "model", "processor", "storage", "broker"})
+    assert (status, sick) == (1, {"camera", "model", "processor", "sizes", "storage", "broker"})
     assert all(found[name]["mend"] for name in sick)

@@ -222,6 +222,7 @@ def test_from_video_to_the_shores_export(haulcam, film, tmp_path):
     haulcam.ok("run", "--source", video, "--data", unit.folder)
     sizes = haulcam.json("report", "--data", unit.folder)["sizes"]
     assert sizes["crab"]["landing"] == {"undersized": 1, "within": 1}
+    assert "crab: 2 (2 measured, 1 undersized" in haulcam.ok("report", "--data", unit.folder)
     with Ledger(unit.ledger_path) as ledger, Store.open(tmp_path / "shore", create=True) as store:
         deliver(ledger, store)
     rows = json.loads(
