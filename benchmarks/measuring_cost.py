@@ -1,8 +1,8 @@
 """What measuring adds to the CPU time of counting a video.
 
-python -m benchmarks.measuring_cost VIDEO STAGED.haulcam
+python -m benchmarks.measuring_cost VIDEO STAGED.haulcam [MORE.haulcam ...]
 
-The stages of STAGED are put behind the starter's detector, and run on all of its classes.
+The stages of these bundles are put behind the starter's detector, and run on all of its classes.
 """
 
 import argparse
@@ -24,7 +24,7 @@ from haulcam.settings import Counting
 from haulcam.stages import AnyStage, Points, stage_name
 
 
-def behind_starter(staged: bundle.Bundle) -> bundle.Bundle:
+def behind_starter(staged: list[bundle.Bundle]) -> bundle.Bundle:
     starter = bundle.load(bundle.DEFAULT_MODEL)
     classes = starter.manifest.classes
 
@@ -34,18 +34,18 @@ def behind_starter(staged: bundle.Bundle) -> bundle.Bundle:
             stage = replace(stage, measurements=named)
         return replace(stage, classes=classes)
 
-    stages = [for_all(stage) for stage in staged.manifest.stages]
-    files = starter.files | {stage.file: staged.files[stage.file] for stage in stages}
-    return bundle.Bundle.pack(replace(starter.manifest, stages=stages), files)
+    stages = [for_all(stage) for one in staged for stage in one.manifest.stages]
+    files = {stage.file: one.files[stage.file] for one in staged for stage in one.manifest.stages}
+    return bundle.Bundle.pack(replace(starter.manifest, stages=stages), starter.files | files)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=Path)
-    parser.add_argument("staged")
+    parser.add_argument("staged", nargs="+")
     options = parser.parse_args()
     cv2.setNumThreads(1)
-    model = behind_starter(bundle.load(options.staged))
+    model = behind_starter([bundle.load(path) for path in options.staged])
     with Video(options.video) as video:
         size = next(iter(video)).size
     calibration = fit_rulers([Ruler(0, 0, size[0], 0, 700)], size).calibration

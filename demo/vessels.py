@@ -72,7 +72,7 @@ def _fish(ledger: Ledger, vessel: Vessel) -> None:
                 made_up_animal(name, rng)
                 for name in rng.choices(list(vessel.catch), weights, k=rng.randint(35, 95))
             ]
-            ledger.clock = ticker = _Ticker(time_s, rng.uniform(12, 22))
+            ledger.clock = ticker = Ticker(time_s, rng.uniform(12, 22))
             ledger.locate(place)
             haul = ledger.append(*animals, Watch(len(animals) * ticker.step_s))[-1].haul
             ticker.step_s = 0
@@ -99,7 +99,7 @@ def made_up_animal(species: str, rng: random.Random) -> Animal:
     return Animal(species, rng.uniform(0.6, 1), fate, "simulated", traits=traits)
 
 
-class _Ticker:
+class Ticker:
     """A clock that moves on each time it is read."""
 
     def __init__(self, time_s: float, step_s: float) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ CUT_OFF = 0.4
 """What a picture's quality is multiplied by for each side at which the animal is cut off."""
 BETTER = 1.1
 """A picture must be this much better to be worth converting to colour."""
+AT_A_TIME = 8
+"""Of a crowd, the animals that have a picture take turns to be weighed for a better one."""
 
 
 class Portrait(NamedTuple):
@@ -33,13 +36,16 @@ class Portraits:
 
     def __init__(self) -> None:
         self._best: dict[int, Portrait] = {}
+        self._weighed_s: dict[int, float] = {}
 
     def consider(self, frame: Frame, tracks: Iterable[Track]) -> None:
         """Weigh `frame` for each of `tracks`, which are in view in it."""
         grey = cache(lambda: frame.grey(fitted(frame.size, (480, 480))))
         rgb = cache(lambda: frame.rgb(min(frame.size, fitted(frame.size, (1920, 1920)))))
-        for track in tracks:
-            seen = track.last
+        queue = sorted(tracks, key=lambda track: self._weighed_s.get(track.number, -inf))
+        new = sum(track.number not in self._best for track in queue)
+        for track in queue[: max(new, AT_A_TIME)]:
+            seen, self._weighed_s[track.number] = track.last, frame.time_s
             crisp = sharpness(_crop(grey(), seen, frame.size, 0)) + 1
             quality = _completeness(seen, frame.size) * crisp
             best = self._best.get(track.number)
@@ -54,6 +60,7 @@ class Portraits:
 
     def forget(self, track: int) -> None:
         self._best.pop(track, None)
+        self._weighed_s.pop(track, None)
 
 
 def _completeness(seen: Sighting, size: Size) -> float:

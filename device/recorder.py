@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 WATCH_EVERY_S = 300.0
 RESAVE_S = 0.5
 """A track whose class, fate, size or place keeps changing is saved at most this often."""
+SAME_BOX = 0.6
+"""The IoU down to which an animal has not moved."""
 CARRYOVER_S = 2.0
 """A track that begins this soon after the first frame may be an animal from before a restart."""
 AT_ONCE_S = 0.3
@@ -125,7 +127,7 @@ class Recorder:
         late_s = track.first_s - (self._first_s or 0)
         first, last = (fractions(seen, size) for seen in (track.first, track.last))
         # A later one must have been uncovered where it lay, not brought in.
-        if late_s >= CARRYOVER_S or (late_s >= AT_ONCE_S and overlap(first, last) < 0.6):
+        if late_s >= CARRYOVER_S or (late_s >= AT_ONCE_S and overlap(first, last) < SAME_BOX):
             return None
         key = recognise(Lying(species, first), self._unclaimed, late_s < AT_ONCE_S)
         self._unclaimed.pop(key or "", None)
@@ -204,7 +206,7 @@ def _is_news(now: _Written, before: _Written | None, on_table: bool) -> bool:
         return True
     if not now.counted or now.time_s - before.time_s < RESAVE_S:
         return False
-    moved = on_table and overlap(now.lying.box, before.lying.box) < 0.6
+    moved = on_table and overlap(now.lying.box, before.lying.box) < SAME_BOX
     return moved or now.details != before.details
 
 

@@ -25,3 +25,5 @@ def is_catch(track: Track, profile: ProfileName, zones: Zones, size: Size) -> bo
         case "trawl":
             # A fish that swims out towards the mouth comes past again, and counts then.
             return not zones.is_upstream((last.x, last.y), size)
+        case "net":
+            raise ValueError("a net has holes, and no catch")

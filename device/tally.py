@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
 
 from device.drawing import annotate
@@ -67,9 +68,12 @@ def play(
     annotated: Path | None,
 ) -> Video:
     """Give `step` each frame that `pipeline` needs. The video is returned closed."""
-    classes = pipeline.detector.manifest.classes
+    manifest = pipeline.detector.manifest
+    classes = manifest.classes
+    in_detail = annotated or manifest.stages or manifest.tiling or pipeline.profile == "net"
+    finest_px = inf if in_detail else max(manifest.input.width, manifest.input.height)
     with ExitStack() as stack:
-        video = stack.enter_context(Video(path, 0 if annotated else pipeline.max_gap_s))
+        video = stack.enter_context(Video(path, 0 if annotated else pipeline.max_gap_s, finest_px))
         show = stack.enter_context(progress_bar(path.name, video.expected_frames))
         writer = None
         for frame in video:

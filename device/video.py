@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
+from math import inf
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,14 +20,19 @@ MAX_MEGAPIXELS = 40
 """Of a frame. 8K video has 35."""
 USUAL_RUN = 3
 """Encoders rarely put more frames than this between two that others refer to."""
+LARGE_PX, SHRUNK = 1920, 4
+"""A video this wide, and shrunk this many times, shows no seams between its blocks."""
 
 
 class Video:
     """Yields upright frames with their own timestamps, as far as the video can be read."""
 
-    def __init__(self, source: str | Path, max_gap_s: float = 0, **opening: Any) -> None:
+    def __init__(
+        self, source: str | Path, max_gap_s: float = 0, finest_px: float = inf, **opening: Any
+    ) -> None:
         """Frames that no other depends on stay undecoded, if gaps of `max_gap_s` allow it.
 
+        `finest_px` is the longest side at which they will be looked at.
         `opening` holds further arguments for `av.open`.
         """
         self.name = str(source)
@@ -60,6 +66,8 @@ class Video:
         self._stream = streams[0]
         self._stream.codec_context.options = dict(limit)
         self._stream.thread_count = 1  # more threads finish sooner, but use more CPU in all
+        if max(self._stream.width, self._stream.height) >= max(LARGE_PX, SHRUNK * finest_px):
+            self._stream.codec_context.options = {"skip_loop_filter": "all"}  # a fifth of the work
         self.fps = float(self._stream.average_rate or self._stream.guessed_rate or 25)
         self._may_skip = USUAL_RUN / self.fps <= max_gap_s
         self._time_s = 0.0

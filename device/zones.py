@@ -1,5 +1,7 @@
 """The areas drawn on the picture: where animals are kept, returned or ignored."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -45,20 +47,21 @@ class Zones:
 
     def ignores(self, xyxy: Floats, size: Size) -> Bools:
         """For each box, whether its centre is in an ignored area."""
-        columns, rows = _cell((xyxy[:, :2] + xyxy[:, 2:]) / 2, size).T
-        return np.asarray(self._ignored[rows, columns])
+        centres = ((xyxy[:, :2] + xyxy[:, 2:]) / 2).tolist()
+        return np.array([self._ignored[_cell(centre, size)] for centre in centres], bool)
 
     def is_upstream(self, point: tuple[float, float], size: Size) -> bool:
-        column, row = _cell(np.array(point), size)
-        return bool(self._upstream[row, column])
+        return bool(self._upstream[_cell(point, size)])
 
     def fate(self, point: tuple[float, float], size: Size) -> Fate:
-        column, row = _cell(np.array(point), size)
-        return next((fate for fate, mask in self._fates.items() if mask[row, column]), "unknown")
+        inside = (fate for fate, mask in self._fates.items() if mask[_cell(point, size)])
+        return next(inside, "unknown")
 
 
-def _cell(points: Floats, size: Size) -> Floats:
-    return np.asarray(np.clip(points / size * GRID, 0, GRID - 1), int)
+def _cell(point: Sequence[float], size: Size) -> tuple[int, int]:
+    """Its row and column."""
+    row, column = int(point[1] / size[1] * GRID), int(point[0] / size[0] * GRID)
+    return min(max(row, 0), GRID - 1), min(max(column, 0), GRID - 1)
 
 
 def _fill(polygon: Polygon, name: str) -> Bools:

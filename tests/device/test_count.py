@@ -54,6 +54,14 @@ def test_frames_left_undecoded_keep_their_numbers(video, scene):
     assert thinned.fault is None
 
 
+def test_a_large_video_looks_the_same_to_the_detector_without_its_deblocking(scene, film):
+    video = film(RgbFrame(cv2.resize(scene.draw(n)[0], (1920, 1080)), n, n) for n in range(18, 24))
+    with Video(video) as fine, Video(video, finest_px=320) as coarse:
+        *_, (one, other) = zip(fine, coarse, strict=True)
+    assert not np.array_equal(one.grey(one.size), other.grey(one.size))
+    assert cv2.PSNR(one.rgb((320, 180)), other.rgb((320, 180))) > 38
+
+
 @pytest.mark.parametrize("degrees", [90, 180, 270])
 def test_a_phone_video_is_turned_upright(scene, film, tmp_path, degrees):
     upright = scene.draw(30)[0]
