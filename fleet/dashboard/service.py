@@ -44,7 +44,7 @@ def dashboard_site(store: Store, totals: Totals, folder: Path, local: bool) -> F
 
 @contextmanager
 def dashboard(store: Store, folder: Path, host: str, port: int | None) -> Iterator[str]:
-    """Serve for the length of the block. Gives the address."""
+    """Serve for the length of the block. Gives the address, once the totals are loaded."""
     if not Users(folder).hashes() and not is_loopback(host):
         raise HaulcamError(
             f"beyond this machine the dashboard needs a login: haulcam fleet user add NAME "
@@ -54,13 +54,15 @@ def dashboard(store: Store, folder: Path, host: str, port: int | None) -> Iterat
     app = dashboard_site(store, totals, folder, is_loopback(host))
 
     def follow() -> None:
-        for name in app.jinja_env.list_templates():  # so that the first visitor does not wait
-            app.jinja_env.get_template(name)
-        while not stop.is_set():
+        while not stop.wait(CATCH_UP_S):
             with suppress(StoreError):  # the receiver reports it
                 totals.catch_up()
-            stop.wait(CATCH_UP_S)
 
+    # Before the address is given out, so that the first visitor does not wait.
+    for name in app.jinja_env.list_templates():
+        app.jinja_env.get_template(name)
+    totals.catch_up()
+    totals.current()
     listener = listen_near(host, port, PORT)
     # A proxy on this machine adds TLS, and says whose request it passes on.
     proxy = {
