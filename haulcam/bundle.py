@@ -175,7 +175,8 @@ def load(model: str | Path) -> Bundle:
             names = {DETECTOR, *manifest.checksums, *(stage.file for stage in manifest.stages)}
             files = {name: _read(archive, name) for name in sorted(names)}
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
-        raise HaulcamError(f"{model}: damaged, or not a haulcam bundle ({error})") from error
+        cause = repr(str(error)[:200])[1:-1]  # it may quote the file, control characters and all
+        raise HaulcamError(f"{model}: damaged, or not a haulcam bundle ({cause})") from error
     bundle = Bundle.pack(manifest, files)
     if bundle.manifest.checksums != manifest.checksums:
         raise HaulcamError(f"{model}: damaged bundle (a file does not match its checksum)")

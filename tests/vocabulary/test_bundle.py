@@ -39,6 +39,7 @@ def test_starters_are_small_and_credited(haulcam, path):
         ({"manifest": json.dumps({"format": 99})}, "newer"),
         ({"manifest": "{"}, "damaged"),
         ({"manifest": json.dumps({"format": 1})}, "damaged"),
+        ({"manifest": json.dumps({"format": 1, "decoding": {"kind": "a\nb"}})}, "a\\nb"),
         ({"manifest": None}, "no manifest.json"),
         ({"detector": None}, "no detector.tflite"),
         ({"detector": b"other weights"}, "checksum"),

@@ -13,6 +13,7 @@ from xml.parsers import expat
 import msgspec
 import yaml
 
+from haulcam.toml import MAX_DEPTH
 from trainer.formats.problems import LineError
 
 T = TypeVar("T")
@@ -52,8 +53,13 @@ def read_lines(file: Path) -> list[tuple[int, str]]:
 
 def read_yaml(file: Path) -> Any:
     """Every value stays text, so a class named `no` is one. Aliases are shared, never expanded."""
+    text, depth = read_text(file), 0
+    for bracket in re.findall(r"[][{}]", text):  # PyYAML looks at every open one at every token
+        depth = depth + 1 if bracket in "[{" else max(depth - 1, 0)
+        if depth > MAX_DEPTH:
+            raise ValueError(f"nested more than {MAX_DEPTH} deep")
     try:
-        return yaml.load(read_text(file), yaml.BaseLoader)
+        return yaml.load(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise LineError(f"not valid YAML ({error.problem})", line) from error
