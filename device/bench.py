@@ -177,7 +177,7 @@ class Bench:
         box = np.multiply(frame.size * 2, (0.3, 0.2, 0.7, 0.8))
         species = statistics.mode(name for one in self._examiner.stages for name in one.classes)
         with self._timing("measuring"):
-            for _ in range(BEST):
+            for _ in range(BEST):  # the most that each stage runs on a table
                 self._examiner.examine(frame, box, species)
 
     def _save(self, frame: Frame, ledger: Ledger) -> None:

@@ -11,10 +11,10 @@ from device.glance import LOG, glance_size
 from device.track import Sighting
 from haulcam.arrays import Floats, Pixels, Size
 
-LEARN_EVERY_S = 0.5
-STEP_WHEN_EMPTY, STEP_WHEN_BUSY = 6, 1
+LEARN_EVERY_S = 1.0
+STEP_WHEN_EMPTY, STEP_WHEN_BUSY = 9, 2
 """How far a cell of the bare table follows the view each time: a passing arm leaves little."""
-STRANGE = (50, 11, 11)
+STRANGE = np.array([50.0, 11, 11])
 """How far from the bare table a cell must be to have something on it: in brightness, which
 shadows change too, and in the two tints. A step of 9 is about 10%."""
 LEAST_ARM = 8
@@ -40,17 +40,16 @@ class Hands:
             self._bare = colours
         elif (free := ~self._mask(animals, 1)).any():
             step = STEP_WHEN_BUSY if animals else STEP_WHEN_EMPTY
-            change = colours - self._bare
-            light = np.median(change[free][::7], axis=0)
-            self._bare += light + np.clip(change - light, -step, step) * free[..., None]
+            change, light = _without_light(cv2.subtract(colours, self._bare), free)
+            self._bare = cv2.add(self._bare, light)
+            cv2.accumulate(change.clip(-step, step), self._bare, free.view(np.uint8))
 
     def touch(self, frame: Frame, animals: Sequence[Sighting], seen: Sighting) -> bool:
         """Whether something broad that is no animal joins `seen` to a side of the picture."""
         if self._bare is None or not (free := ~self._mask(animals, 0)).any():
             return False
-        change = self._colours(frame) - self._bare
-        change -= np.median(change[free][::7], axis=0)  # the light, and the camera's answer to it
-        strange = (np.abs(change) > STRANGE).any(axis=2).astype(np.uint8)
+        change, _ = _without_light(cv2.subtract(self._colours(frame), self._bare), free)
+        strange = ~cv2.inRange(np.abs(change), np.zeros(3), STRANGE)
         # Opening removes feelers, and the edges that the engine shakes.
         _, pieces = cv2.connectedComponents(
             cv2.morphologyEx(strange, cv2.MORPH_OPEN, _BLOCK) * free
@@ -67,6 +66,13 @@ class Hands:
         for seen in animals:
             mask[cells_of(seen, self._small[0] / self._size[0], margin)] = True
         return mask
+
+
+def _without_light(change: Floats, free: Pixels) -> tuple[Floats, Floats]:
+    """Less the median of the free cells, which is the light and the camera's answer; and that."""
+    some = change.reshape(-1, 3)[np.flatnonzero(free)[::7]]
+    light = np.append(np.sort(some, axis=0)[len(some) // 2], 0.0).astype(float)
+    return cv2.subtract(change, light), light
 
 
 def cells_of(seen: Sighting, scale: float, margin: int = 0) -> tuple[slice, slice]:

@@ -1,7 +1,7 @@
 """The few frames of one animal that are worth examining, and why the others are not."""
 
-from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import inf
 
@@ -16,7 +16,7 @@ from device.track import EDGE, Sighting, Track
 from haulcam.arrays import Floats, Pixels, Size
 
 CUT_OFF, COVERED, UNSTEADY = "cut off", "covered", "unsteady"
-BEST, SPARES = 3, 3
+BEST, SPARES = 3, 2
 SPARE_EVERY_S = 0.7
 BETTER = 1.03
 """A frame must be this much better than one that is kept, to be worth cutting."""
@@ -77,8 +77,7 @@ class Poise:
             self._seen, self._detail, self._repeats = seen, detail, 0
         elif on_table and wanting and frame.time_s - self._time_s >= BETWEEN_S:
             assert self._detail is not None
-            cells = cells_of(seen, detail.shape[1] / frame.size[0])
-            if cv2.absdiff(detail[cells], self._detail[cells]).mean() > UNCHANGED:
+            if _changed(seen, detail, self._detail, frame):
                 return False
             self.steady, self._repeats = True, self._repeats + 1
         else:
@@ -89,44 +88,48 @@ class Poise:
         return True
 
 
-class Looks:
-    """Holds at most `BEST` and `SPARES` crops, however long the animal stays."""
+class Best:
+    """The crops of the few best frames. What covers an animal shrinks its box."""
 
-    def __init__(self) -> None:
-        self.best: list[Look] = []
-        """Clear frames."""
-        self.spares: deque[Look] = deque(maxlen=SPARES)
-        """The latest others in which it is whole and alone: it may be turned over to be sexed."""
-        self._flaws: Counter[str] = Counter()
-        self._cut_s = -inf
-
-    @property
-    def flaw(self) -> str:
-        """What most often kept it from being measured."""
-        return max(self._flaws, key=self._flaws.__getitem__, default=UNSTEADY)
+    def __init__(self, most: int) -> None:
+        self.looks: list[Look] = []
+        self._most = most
 
     @property
     def wanting(self) -> bool:
-        return len(self.best) < BEST
+        return len(self.looks) < self._most
 
-    def note(self, flaw: str) -> None:
-        self._flaws[flaw] += 1
+    def would_take(self, seen: Sighting) -> bool:
+        return self.wanting or (
+            bool(self.looks) and _quality(seen) > BETTER * self.looks[-1].quality
+        )
 
-    def start_again(self, flaw: str) -> None:
-        """Give up the best frames, which had this flaw. They may still show the sex."""
-        self.spares += self.best
-        self._flaws[flaw] += self._flaws.total() + 1
-        self.best = []
+    def take(self, seen: Sighting, crop: Crop) -> None:
+        looks = [*self.looks, Look(crop, _quality(seen))]
+        self.looks = sorted(looks, key=lambda look: -look.quality)[: self._most]
 
-    def offer(self, seen: Sighting, cut: Callable[[], Crop], time_s: float) -> None:
-        """Keep a clear frame if it is among the best. What covers an animal shrinks its box."""
-        quality = seen.score * seen.width * seen.height
-        if self.wanting or quality > BETTER * self.best[-1].quality:
-            looks = [*self.best, Look(cut(), quality)]
-            self.best = sorted(looks, key=lambda look: -look.quality)[:BEST]
-            self._cut_s = time_s
 
-    def offer_spare(self, cut: Callable[[], Crop], time_s: float) -> None:
-        if time_s - self._cut_s >= SPARE_EVERY_S:
-            self.spares.append(Look(cut(), 0))
-            self._cut_s = time_s
+class Spares:
+    """The latest views of an animal that differ from each other: it may be turned to be sexed."""
+
+    def __init__(self) -> None:
+        self.looks: deque[Look] = deque(maxlen=SPARES)
+        self._detail: Pixels | None = None
+        self._time_s = -inf
+
+    def is_new(self, seen: Sighting, detail: Pixels, frame: Frame) -> bool:
+        due = frame.time_s - self._time_s >= SPARE_EVERY_S
+        return due and (self._detail is None or _changed(seen, detail, self._detail, frame))
+
+    def note(self, detail: Pixels, frame: Frame) -> None:
+        """This view has been kept, here or among the best."""
+        self._detail, self._time_s = detail, frame.time_s
+
+
+def _quality(seen: Sighting) -> float:
+    return seen.score * seen.width * seen.height
+
+
+def _changed(seen: Sighting, detail: Pixels, before: Pixels, frame: Frame) -> bool:
+    cells = cells_of(seen, detail.shape[1] / frame.size[0])
+    return bool(cv2.absdiff(detail[cells], before[cells]).mean() > UNCHANGED)

@@ -2,10 +2,10 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 from math import inf
 
 import msgspec
@@ -14,7 +14,7 @@ from device.calibration.plane import Plane
 from device.examiner import Examiner, Int8Stage, StageNetwork
 from device.frame import Frame
 from device.measuring.hands import Hands
-from device.measuring.looks import COVERED, UNSTEADY, Look, Looks, Poise, flaw_of
+from device.measuring.looks import BEST, COVERED, UNSTEADY, Best, Look, Poise, Spares, flaw_of
 from device.measuring.sizing import LEAST_FRAMES, UNSURE, sizes_of
 from device.readings import Reading
 from device.track import Track
@@ -23,7 +23,7 @@ from haulcam.bundle import Bundle
 from haulcam.landing import advise
 from haulcam.records import MAX_BODY_BYTES, UNCALIBRATED, Traits
 from haulcam.settings import Calibration, Landing, Settings
-from haulcam.stages import UNKNOWN, Attribute, measurement_names
+from haulcam.stages import UNKNOWN, Attribute, Outline, Points, measurement_names
 
 INTERRUPTED, BUSY, FAULT = "interrupted", "unit busy", "fault"
 MOST_ANIMALS = 24
@@ -38,13 +38,19 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class _Animal:
-    looks: Looks = field(default_factory=Looks)
+    shapes: Best
+    """Crops for its lengths."""
+    views: Best
+    """Crops for its attributes."""
+    trouble: str
+    spares: Spares = field(default_factory=Spares)
+    flaws: Counter[str] = field(default_factory=Counter)
+    """What has kept it from being measured, and how often."""
     poise: Poise = field(default_factory=Poise)
     early: tuple[str, Traits] | None = None
     """The species as which it was examined while it still lay there, and the result."""
     rounds: int = 0
     again_s: float = inf
-    trouble: str = ""
 
 
 class Measurer:
@@ -69,7 +75,7 @@ class Measurer:
         self._networks = networks
         self._plane: Plane | None = None
         self._examiners: tuple[Examiner, Examiner] | None = None
-        """For clear frames, and for the spares, on which only attributes are read."""
+        """That of lengths, which has no stage without a calibration, and that of attributes."""
         self._hands: Hands | None = None
         self._on_table = False
         self._credit_s, self._time_s = CPU_BURST_S, 0.0
@@ -100,7 +106,8 @@ class Measurer:
                 files, self._networks = self._bundle.files, []
                 self._networks = [Int8Stage(stage, files[stage.file]) for stage in self._stages]
             if self._networks:
-                self._examiners = self._examiner(bool(self._plane)), self._examiner(False)
+                sizers = (Points, Outline) if self._plane else ()
+                self._examiners = self._examiner(sizers), self._examiner((Attribute,))
 
     def watch(self, frame: Frame, tracks: Sequence[Track]) -> None:
         earned_s = CPU_SHARE * max(frame.time_s - self._time_s, 0)
@@ -111,14 +118,12 @@ class Measurer:
 
     def consider(self, frame: Frame, detail: Pixels, tracks: Sequence[Track]) -> None:
         """Weigh a frame for each confirmed track, whether or not the detector has run on it."""
-        if not self._examiners or not self._examiners[0].stages:
-            return
         for track in tracks:
-            if not track.confirmed or not self._examiners[0].applies(self._species(track)):
+            species = self._species(track)
+            if not track.confirmed or not any(e.applies(species) for e in self._examiners or ()):
                 continue
             if track.number not in self._animals:
-                crowd = sum(not one.trouble for one in self._animals.values()) >= MOST_ANIMALS
-                self._animals[track.number] = _Animal(trouble=BUSY if crowd else "")
+                self._animals[track.number] = self._new_animal()
             animal = self._animals[track.number]
             if not track.misses and not animal.trouble:
                 with self._guard(animal):
@@ -144,32 +149,52 @@ class Measurer:
                 return traits
         return self._nothing(species, animal.trouble)
 
+    def _new_animal(self) -> _Animal:
+        crowd = sum(not one.trouble for one in self._animals.values()) >= MOST_ANIMALS
+        assert self._examiners
+        sizer, classifier = (bool(one.stages) for one in self._examiners)
+        # The best frames of one that lies still are too alike to tell more than one does.
+        views = 1 if self._on_table else 2
+        return _Animal(Best(BEST * sizer), Best(views * classifier), BUSY if crowd else "")
+
     def _look(
         self, animal: _Animal, track: Track, frame: Frame, detail: Pixels, tracks: Sequence[Track]
     ) -> None:
         assert self._examiners
-        seen, looks, species = track.last, animal.looks, self._species(track)
-        if not animal.poise.follow(track, detail, frame, self._on_table, looks.wanting):
+        (sizer, classifier), poise = self._examiners, animal.poise
+        seen, shapes, views, species = track.last, animal.shapes, animal.views, self._species(track)
+        if not poise.follow(track, detail, frame, self._on_table, shapes.wanting or views.wanting):
             return
         present = [one.last for one in tracks if one.confirmed or not one.misses]
-        flaw = flaw_of(track, [one for one in present if one is not seen], frame.size)
-        recognisable = not flaw
-        if not flaw and self._hands and self._hands.touch(frame, present, seen):
-            flaw = COVERED
-        elif not flaw and not animal.poise.steady:
-            flaw = UNSTEADY
-        clear, spare = (partial(one.cut, frame, animal.poise.xyxy) for one in self._examiners)
+        if flaw := flaw_of(track, [one for one in present if one is not seen], frame.size):
+            animal.flaws[flaw] += 1
+            return
+        again = frame.time_s >= animal.again_s
+        for_size = again or shapes.would_take(seen)
+        for_view = views.would_take(seen) and not any(look.readings for look in views.looks)
+        flaw = "" if poise.steady else UNSTEADY
+        if not flaw and (for_size or for_view) and self._hands:
+            flaw = COVERED if self._hands.touch(frame, present, seen) else ""
         if flaw:
-            looks.note(flaw)
-        else:
-            if frame.time_s >= animal.again_s:
-                looks.start_again(UNSURE)
-                animal.early, animal.again_s = None, inf
-            looks.offer(seen, clear, frame.time_s)
-        if recognisable and self._examiners[1].applies(species):
-            looks.offer_spare(spare, frame.time_s)
+            animal.flaws[flaw] += 1
+        elif for_size:
+            if again:
+                animal.flaws[UNSURE] += animal.flaws.total() + 1
+                shapes.looks, animal.early, animal.again_s = [], None, inf
+            shapes.take(seen, sizer.cut(frame, poise.xyxy))
+        if for_view and not flaw:
+            views.take(seen, classifier.cut(frame, poise.xyxy))
+            animal.spares.note(detail, frame)
+        elif (
+            classifier.applies(species)
+            and (poise.steady or not views.looks)
+            and not (animal.early and _answered(animal.early[1].attributes.values()))
+            and animal.spares.is_new(seen, detail, frame)
+        ):
+            animal.spares.looks.append(Look(classifier.cut(frame, poise.xyxy), 0))
+            animal.spares.note(detail, frame)
         # On a table, advice is of most use before the animal is put in the box.
-        if self._hands and not animal.early and len(looks.best) >= LEAST_FRAMES:
+        if self._hands and not animal.early and len(shapes.looks) >= LEAST_FRAMES:
             animal.early = species, (traits := self._examine(animal, species, final=False))
             animal.rounds += 1
             if traits.not_measured == UNSURE and not traits.lengths_mm and animal.rounds < ROUNDS:
@@ -177,20 +202,25 @@ class Measurer:
 
     def _examine(self, animal: _Animal, species: str, final: bool) -> Traits:
         assert self._examiners
-        (clear, spare), looks = self._examiners, animal.looks
-        readings = list(self._read(clear, looks.best, species))
-        traits = self._nothing(species, looks.flaw) or Traits()
-        if len(readings) < min(len(looks.best), LEAST_FRAMES):
-            traits = self._nothing(species, BUSY) or traits
-        elif self._plane and len(readings) >= LEAST_FRAMES:
-            traits = msgspec.structs.replace(
-                sizes_of(readings, self._lengths[species], self._plane),
-                attributes=traits.attributes,
-            )
-        answers = clear.attributes(readings)
-        if final and (not answers or any(one.value == UNKNOWN for one in answers.values())):
-            answers = clear.attributes([*readings, *self._read(spare, looks.spares, species)])
-        attributes = traits.attributes | {name: one.value for name, one in answers.items()}
+        (sizer, classifier), shapes = self._examiners, animal.shapes.looks
+        readings, hopeful = [], len(shapes)
+        for reading in self._read(sizer, shapes, species):
+            readings.append(reading)
+            hopeful -= not any(path.sure for path in reading.paths.values())
+            if hopeful < LEAST_FRAMES:  # the rest could not make a size
+                break
+        flaw = max(animal.flaws, key=animal.flaws.__getitem__, default=UNSTEADY)
+        if len(shapes) >= LEAST_FRAMES:
+            flaw = UNSURE if hopeful < LEAST_FRAMES else BUSY
+        traits = self._nothing(species, flaw) or Traits()
+        attributes = traits.attributes
+        if self._plane and len(readings) >= LEAST_FRAMES:
+            traits = sizes_of(readings, self._lengths[species], self._plane)
+        for looks in (animal.views.looks, [*animal.views.looks, *animal.spares.looks])[: 1 + final]:
+            answers = classifier.attributes(list(self._read(classifier, looks, species)))
+            attributes = attributes | {name: one.value for name, one in answers.items()}
+            if _answered(attributes.values()):
+                break
         traits = msgspec.structs.replace(traits, attributes=attributes)
         traits = msgspec.structs.replace(traits, landing=advise(self.landing, species, traits))
         return _recordable(traits)
@@ -215,9 +245,9 @@ class Measurer:
         except ValueError:
             return Traits(not_measured=FAULT)
 
-    def _examiner(self, measures: bool) -> Examiner:
+    def _examiner(self, kinds: tuple[type, ...]) -> Examiner:
         pairs = zip(self._stages, self._networks or (), strict=True)
-        used = [pair for pair in pairs if measures or isinstance(pair[0], Attribute)]
+        used = [pair for pair in pairs if isinstance(pair[0], kinds)]
         manifest = msgspec.structs.replace(self._bundle.manifest, stages=[one[0] for one in used])
         return Examiner(replace(self._bundle, manifest=manifest), [one[1] for one in used])
 
@@ -234,6 +264,10 @@ class Measurer:
             self.fault = str(error).strip().partition("\n")[0] or type(error).__name__
             if animal:
                 animal.trouble, animal.early = FAULT, None
+
+
+def _answered(values: Iterable[str]) -> bool:
+    return UNKNOWN not in values
 
 
 def _recordable(traits: Traits) -> Traits:

@@ -132,7 +132,7 @@ def test_an_animal_of_which_the_model_was_unsure_is_looked_at_again():
 
 def test_an_animal_that_shows_its_sex_late_is_sexed():
     marks = [(1, 320, -150, 20), (1.4, 320, 170, 20), (4, 320, 170, 20)]
-    turned = rod([(4.05, 320, 170, 20), (7, 320, 170, 20), (7.4, 320, -150, 20)], sex="male")
+    turned = rod([(4.05, 320, 170, 35), (7, 320, 170, 35), (7.4, 320, -150, 35)], sex="male")
     assert [one.sex for one in traits_of(rod(marks, sex=None), turned)] == ["male"]
 
 
@@ -148,7 +148,7 @@ def test_work_and_memory_do_not_grow_with_the_stay():
     for frame in scene:
         pipeline.step(frame)
         if frame.index == 55:
-            assert 0 < crops() - before <= looks.BEST + looks.SPARES
+            assert 0 < crops() - before <= looks.BEST + 1 + looks.SPARES
     assert crops() == before
     assert 2 <= len(runs) <= 2 + looks.BEST
 
