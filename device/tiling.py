@@ -18,8 +18,10 @@ from haulcam.detections import Detections, area, intersection, iou
 MIN_OVERLAP_PX = 64
 CUT_PX = 4
 """A box this near a tile's inner side may go on beyond it."""
+ENLARGED = 1.25
+"""How far a small frame is enlarged for tiles, which puts more of the grid on a small object."""
 MIN_STEP = 1.25
-"""A scale is left out unless the frame has this much more detail than the one before shows."""
+"""A scale is left out unless it is this much larger than the one before."""
 SAME, PART = 0.45, 0.7
 """Boxes with this IoU are one object; a box with this share inside a better one is a part."""
 
@@ -32,7 +34,7 @@ def scales(size: Size, input_size: Size, tiling: Tiling) -> list[Size]:
     fit = fitted(size, input_size)
     sizes: list[Size] = []
     for zoom in sorted(tiling.zooms):
-        zoom = min(zoom, max(1, max(size) / max(fit)))
+        zoom = min(zoom, max(1, ENLARGED * max(size) / max(fit)))
         scaled = max(1, round(fit[0] * zoom)), max(1, round(fit[1] * zoom))
         if not sizes or max(scaled) >= MIN_STEP * max(sizes[-1]):
             sizes.append(scaled)

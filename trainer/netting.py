@@ -15,6 +15,7 @@ from numpy.random import Generator
 
 from device.detector import pad
 from device.pictures import fitted, read_picture, resize, size_of
+from device.tiling import ENLARGED
 from haulcam.arrays import Floats, Pixels, Size
 from haulcam.bundle import Tiling
 from haulcam.detections import area
@@ -24,9 +25,13 @@ from trainer.feeder import Batch
 from trainer.labelled import Labelled, as_batch
 from trainer.photometry import degrade
 
-INPUT, WINDOW = (640, 384), (224, 224)
-FINEST_ZOOM = 1.8
-"""The most at which a wide frame still takes only four tiles."""
+INPUT, WINDOW = (448, 256), (224, 224)
+FINEST_ZOOM = 1.75
+"""The most at which a frame still takes only four tiles."""
+MAX_STEP = 2.5
+"""Between two scales."""
+ON_HOLE, ON_DECOY = 0.65, 0.85
+"""The share of a damaged net's windows that lie on a hole; and of all others, on a decoy."""
 SMALLEST_PX = 12
 """A picture is not shrunk so far that a hole in it is smaller than this."""
 STRENGTH = 0.35
@@ -38,11 +43,12 @@ SHELF, USES = 300, 3
 def tiling_for(size: Size, window: Size) -> Tiling:
     """At the coarsest scale, the whole height of a frame fits a training window."""
     coarsest = round(0.85 * min(window) / min(size), 2)
-    return Tiling([coarsest, 1.0, FINEST_ZOOM], largest_px=max(window))
+    between = [1.0] if MAX_STEP * coarsest < FINEST_ZOOM else []
+    return Tiling([coarsest, *between, FINEST_ZOOM], largest_px=max(window))
 
 
 class Windows:
-    """An endless supply of windows, most of them on a hole."""
+    """An endless supply of windows, most of them on a hole or on what looks like one."""
 
     def __init__(
         self,
@@ -97,11 +103,15 @@ class Windows:
     def _cut(self, source: Labelled) -> Labelled:
         rng, size, window = self._rng, np.array(size_of(source.rgb)), np.array(self._window)
         fit = self._fit(source.rgb)[0] / size[0]
-        low, high = 0.9 * self._zooms[0] * fit, 1.2 * max(1, fit)
-        middle = rng.random(2) * size
-        if len(source.xyxy):
-            box = source.xyxy[rng.integers(len(source.xyxy))]
+        low, high = 0.9 * self._zooms[0] * fit, 1.2 * max(fit, min(fit * FINEST_ZOOM, ENLARGED))
+        box = np.tile(rng.random(2) * size, 2)
+        if len(source.xyxy) and rng.random() < ON_HOLE:
+            odds = (area(source.xyxy) + 1) ** -0.3  # small holes are the slowest to learn
+            box = source.xyxy[rng.choice(len(odds), p=odds / odds.sum())]
             high = min(high, max(low * 1.2, (window / (box[2:] - box[:2] + 1)).min()))
+        elif rng.random() < ON_DECOY:
+            box = _decoy(source, rng)
+        if len(source.xyxy):
             low = min(max(low, SMALLEST_PX / (area(source.xyxy).min() ** 0.5 + 1e-6)), high)
         scale = np.full(2, low * (high / low) ** rng.beta(1.3, 1))
         if self._dice.allows("geometric"):
@@ -109,14 +119,29 @@ class Windows:
             if rng.random() < 0.2:  # as at the side of a frame, beyond which the input is grey
                 window = window * np.minimum(rng.uniform(0.6, 1.2, 2), 1)
         extent = np.clip(window / scale, 1, size).astype(int)
-        if len(source.xyxy) and rng.random() < 0.85:
-            play = np.abs(extent - (box[2:] - box[:2])) * 0.6
-            middle = (box[:2] + box[2:]) / 2 + rng.uniform(-1, 1, 2) * play
+        play = np.abs(extent - (box[2:] - box[:2])) * 0.55
+        middle = (box[:2] + box[2:]) / 2 + rng.uniform(-1, 1, 2) * play
         left, top = np.clip(middle - extent / 2, 0, size - extent).astype(int).tolist()
         width, height = np.clip(np.rint(extent * scale), 1, self._window).astype(int).tolist()
         rgb = resize(source.rgb[top : top + extent[1], left : left + extent[0]], (width, height))
         xyxy = (source.xyxy - (left, top, left, top)) * np.tile((width, height) / extent, 2)
         return Labelled(np.ascontiguousarray(rgb), xyxy, source.class_id).clipped()
+
+
+def _decoy(picture: Labelled, rng: Generator) -> Floats:
+    """A box that is plainer than its surroundings, yet no hole: a fish, weed, or glare."""
+    grey, size = cv2.cvtColor(picture.rgb, cv2.COLOR_RGB2GRAY), size_of(picture.rgb)
+    cells = fitted(size, (40, 40))
+    detail = resize(cv2.absdiff(grey, cv2.blur(grey, (7, 7))), cells)
+    level = np.log(detail.astype(np.float32) + 1)
+    reach = rng.uniform(1, 3)
+    plainness = cv2.GaussianBlur(level, (0, 0), 2.5 * reach) - cv2.GaussianBlur(
+        level, (0, 0), reach
+    )
+    for left, top, right, bottom in (picture.xyxy * (cells * 2) / (size * 2)).astype(int):
+        plainness[max(top - 1, 0) : bottom + 2, max(left - 1, 0) : right + 2] = -np.inf
+    middle = np.add(np.unravel_index(plainness.argmax(), plainness.shape)[::-1], 0.5)
+    return np.asarray(np.r_[middle - 2 * reach, middle + 2 * reach] * (size * 2) / (cells * 2))
 
 
 def _mirrored(picture: Labelled, rng: Generator, turn: bool) -> Labelled:
