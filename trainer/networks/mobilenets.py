@@ -110,8 +110,41 @@ def _download(repository: str) -> dict[str, Floats]:
 class MobileNetV4:
     """MobileNetV4-Conv-Small, in two halves so that the second can run again."""
 
-    def __init__(self) -> None:
+    def __init__(self, levelled: bool = False) -> None:
         self._net = _Pretrained(V4)
+        if levelled:
+            self._level()
+
+    def _level(self) -> None:
+        """Scale channels that share an int8 step to like ranges, and the next layers to match.
+
+        The last two blocks at stride 16 make some channels a hundred times louder than others,
+        which leaves the typical one less than a step.
+        """
+        weights = self._net.weights
+
+        def reach(norm: str) -> Floats:
+            return np.asarray(
+                np.abs(weights[f"{norm}.bias"]) + 4 * np.abs(weights[f"{norm}.weight"])
+            )
+
+        def scale(norm: str, following: str, by: Floats) -> None:
+            for name in (f"{norm}.weight", f"{norm}.bias"):
+                weights[name] = weights[name] * by
+            weights[following] = weights[following] / by[:, None, None, None]
+
+        for name in [name for name in weights if name.endswith("dw_mid.conv.weight")]:
+            norm = name.replace("dw_mid.conv.weight", "pw_exp.bn")
+            scale(norm, name, 4 / np.maximum(reach(norm), 2))
+        sums = np.sqrt(
+            np.cumsum([reach(f"blocks.2.{n}.pw_proj.bn") ** 2 for n in range(6)], axis=0)
+        )
+        before = np.ones_like(sums[0])
+        for block, following in ((4, "blocks.2.5"), (5, "blocks.3.0")):
+            by, name = 8 / sums[block], f"blocks.2.{block}"
+            scale(f"{name}.pw_proj.bn", f"{following}.dw_start.conv.weight", by)
+            weights[f"{name}.skip.weight"] = (by / before)[:, None, None, None]
+            weights[f"{name}.skip.bias"], before = np.zeros_like(by), by
 
     def early(self, pixels: Any) -> dict[int, Any]:
         """Features at strides 4 and 8."""
@@ -131,7 +164,10 @@ class MobileNetV4:
             x = self._bottleneck(x, f"blocks.{stage}.0", 2)
             x = x + feedback[level] if feedback else x
             for block in range(1, 6):
-                x = features[level] = x + self._bottleneck(x, f"blocks.{stage}.{block}", 1)
+                name, skip = f"blocks.{stage}.{block}", x
+                if f"{name}.skip.weight" in self._net.weights:
+                    skip = self._net.conv(x, f"{name}.skip", None, None)
+                x = features[level] = skip + self._bottleneck(x, name, 1)
         return features
 
     def widened(self, x: Any) -> Any:

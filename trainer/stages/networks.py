@@ -56,7 +56,7 @@ def build(stage: AnyStage, frozen: bool = False) -> keras.Model:
 
 
 def _classifier(pixels: Any, values: int, frozen: bool) -> keras.Model:
-    backbone = MobileNetV4()
+    backbone = MobileNetV4(levelled=True)
     features = backbone.widened(backbone.late(backbone.early(pixels)[8])[32])
     if frozen:
         keras.Model(pixels, features).trainable = False
@@ -105,12 +105,16 @@ def _point_loss(stage: Points, truth: Any, output: Any) -> Any:
     bell = ops.softmax(-squared / (2 * SPREAD_CELLS**2))
     total = ops.softplus(ops.logsumexp(logits, axis=2))  # with the 0 of "not in sight"
     entropy = total - in_sight * ops.sum(bell * logits, axis=2)
-    near = ops.softmax(ops.where(squared < (REACH + 0.5) ** 2, logits, -1e4))
+    # Decoded round the peak, as a unit does: round the truth, a flat map would be perfect.
+    peak = ops.argmax(logits, axis=2)[..., None]
+    apart = ops.maximum(ops.abs(x - ops.take(x, peak)), ops.abs(y - ops.take(y, peak)))
+    near = ops.softmax(ops.where(apart <= REACH, logits, -1e4))
     miss = ops.stack([ops.sum(near * across, axis=2), ops.sum(near * down, axis=2)], axis=2)
+    found = in_sight * ops.cast(_norm(miss) < REACH + 1, "float32")
     # A length is spared by an error that its ends share, which no loss on single points rewards.
     true = truth * side
-    stretch = ops.abs(_spans(true + miss) - _spans(true)) * in_sight[:, None] * in_sight[..., None]
-    return ops.mean(entropy + in_sight * _norm(miss)) + 2 * ops.mean(stretch)
+    stretch = ops.abs(_spans(true + miss) - _spans(true)) * found[:, None] * found[..., None]
+    return ops.mean(entropy + 0.5 * found * _norm(miss)) + 2 * ops.mean(stretch)
 
 
 def _spans(points: Any) -> Any:
