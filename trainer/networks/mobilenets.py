@@ -183,13 +183,6 @@ class MobileNetV4:
         return x
 
 
-def mobilenet_v4(pixels: Any) -> dict[int, Any]:
-    """Features by stride, from 4 to 32."""
-    backbone = MobileNetV4()
-    features = backbone.early(pixels)
-    return features | backbone.late(features[8])
-
-
 def mobilenet_v3(pixels: Any, size: str, minimal: bool) -> dict[int, Any]:
     """The two layers that SSD reads: the last expansion at stride 16, and the last of all."""
     net = _Pretrained(V3[size, minimal])

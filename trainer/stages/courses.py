@@ -119,7 +119,7 @@ def _design(name: str, own: list[Specimen], point_names: list[str], wishes: Wish
     )
     if name == "outline":
         # Stretched, the box lies in the same place in every crop, and says which animal is meant.
-        return Outline(file="outline.tflite", side=96, margin=0.12, stretch=True, classes=classes,
+        return Outline(file="outline.tflite", side=96, margin=0.16, stretch=True, classes=classes,
                        least_confidence=0.75)  # fmt: skip
     if name == "points":
         names = _point_names(point_names, wishes)

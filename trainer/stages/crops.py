@@ -97,7 +97,7 @@ class Crops:
         rng, sides = self._rng, np.tile(box[2:] - box[:2], 2)
         if isinstance(self._stage, Attribute):  # an animal's size in its crop must tell nothing
             box = box + sides * (1, 1, -1, -1) * rng.uniform(-0.08, 0.12) * strength
-        error = (0.035 * sides + 0.015 * sides.max()) * rng.choice([0.6, 1, 1.6])
+        error = (0.05 * sides + 0.015 * sides.max()) * rng.choice([0.5, 1, 1.6])
         return np.asarray(box + np.clip(rng.normal(0, error), -0.25 * sides, 0.25 * sides))
 
     def _tinted(self, rgb: Pixels) -> Pixels:

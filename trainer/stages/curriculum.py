@@ -119,9 +119,9 @@ def _sorted_courses(
         value, fewest = animals.most_common()[-1]
         if fewest < 2:
             raise HaulcamError(f"{where}: only one animal is {value}, so none can be held out")
-        for value in animals:
+        for value, count in animals.items():
             own = [one for one in train if one.attributes[name] == value]
-            validation += folders.split_by_animal(own, name, VALIDATION_PARTS)[0]
+            validation += folders.split_by_animal(own, name, min(count, VALIDATION_PARTS))[-1]
         held = {one.animal for one in validation}
         train = [one for one in train if one.animal not in held]
     wishes = replace(wishes, species=wishes.species or [species])

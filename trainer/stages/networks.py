@@ -11,7 +11,7 @@ from keras import layers, ops
 from device.shapes import REACH, folded
 from haulcam.stages import AnyStage, Attribute, Points
 from trainer.networks.blocks import FIRST_LOGIT, conv, doubled, head, separable
-from trainer.networks.mobilenets import MobileNetV4, mobilenet_v4
+from trainer.networks.mobilenets import MobileNetV4
 from trainer.stages.crops import MASK_CELLS, POINT_CELLS, STRIDE
 
 SPREAD_CELLS = 0.9
@@ -41,12 +41,14 @@ def build(stage: AnyStage, frozen: bool = False) -> keras.Model:
     Of a `frozen` classifier, only the last layer learns.
     """
     pixels = keras.Input((stage.side, stage.side, 3), name="pixels")
+    backbone = MobileNetV4(levelled=True)
+    features = backbone.early(pixels)
+    features |= backbone.late(features[8])
     if isinstance(stage, Attribute):
-        return _classifier(pixels, len(stage.values), frozen)
-    features = mobilenet_v4(pixels)
-    x = conv(features[32], 96)
-    x = conv(features[16], 96) + doubled(x)
-    x = separable(Whereabouts()(x), 64, 5)
+        return _classifier(pixels, backbone.widened(features[32]), len(stage.values), frozen)
+    # At stride 16 a cell already sees the whole crop. Stride 32 would double the cost of training.
+    x = Whereabouts()(conv(features[16], 96))
+    x = separable(x + separable(x, 96, 5), 64, 5)
     # The finest features are frozen, so their detail comes at no cost to the backward pass.
     x = Whereabouts()(doubled(x) + conv(features[8], 64) + conv(features[4], 64, 2, 2))
     x = conv(x + conv(x, 64, 3), 96)
@@ -55,9 +57,7 @@ def build(stage: AnyStage, frozen: bool = False) -> keras.Model:
     return keras.Model(pixels, HASTE * head(x, outputs, first / HASTE))
 
 
-def _classifier(pixels: Any, values: int, frozen: bool) -> keras.Model:
-    backbone = MobileNetV4(levelled=True)
-    features = backbone.widened(backbone.late(backbone.early(pixels)[8])[32])
+def _classifier(pixels: Any, features: Any, values: int, frozen: bool) -> keras.Model:
     if frozen:
         keras.Model(pixels, features).trainable = False
     x = layers.GlobalAveragePooling2D()(features)
@@ -114,7 +114,7 @@ def _point_loss(stage: Points, truth: Any, output: Any) -> Any:
     # A length is spared by an error that its ends share, which no loss on single points rewards.
     true = truth * side
     stretch = ops.abs(_spans(true + miss) - _spans(true)) * found[:, None] * found[..., None]
-    return ops.mean(entropy + 0.5 * found * _norm(miss)) + 2 * ops.mean(stretch)
+    return ops.mean(entropy + 0.5 * found * _norm(miss)) + 4 * ops.mean(stretch)
 
 
 def _spans(points: Any) -> Any:
