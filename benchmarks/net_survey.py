@@ -48,10 +48,13 @@ def judge(dive: Dive, inspection: Inspection) -> tuple[Counter[str], list[float]
     middles = [[one.mean(axis=0) for one in dive.outlines(i)] for i in range(len(dive))]
     within = np.reshape(middles, (len(dive), -1, 2)) / dive.size
     in_view = ((within > 0) & (within < 1)).all(axis=2).astype(int)
+    times_s = np.arange(len(dive)) / dive.fps
+    clear = (times_s < dive.clouded_s[0] - 0.25) | (times_s > dive.clouded_s[1] + 0.25)
     false = findings.pop(-1, 0)
     tallies = {
         "holes": len(truth),
         "passed twice": int(((np.diff(in_view, axis=0, prepend=0) > 0).sum(axis=0) > 1).sum()),
+        "never in clear water": int((in_view[clear].sum(axis=0) == 0).sum()),
         "found": len(findings),
         "doubled": findings.total() - len(findings),
         "false": false,

@@ -130,7 +130,7 @@ class Hole:
         the motion that was followed may be that of the weed or the seabed behind.
         """
         fixed = np.linalg.norm(self._slip) < MAX_SLIP * self.length + self._excuse_px / 2
-        hits, score = (MIN_HITS, min_score) if fixed else (MIN_HITS + 2, (1 + min_score) / 2)
+        hits, score = (MIN_HITS, min_score) if fixed else (MIN_HITS + 2, (1 + 2 * min_score) / 3)
         lasting = self.hits >= hits and self.seen_s - self.first_s >= MIN_SPAN_S
         return bool(lasting and self._evidence.max() >= score * self._looks)
 

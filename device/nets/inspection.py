@@ -36,12 +36,13 @@ class Inspection:
 
     @property
     def found(self) -> list[Found]:
-        """In order of their first frame."""
-        return [
+        """In the order of their pictures."""
+        found = (
             Found(finding_of(hole, self.survey, self.model_id), hole, hole.portrait)
-            for hole in sorted(self.holes, key=lambda hole: hole.first_frame)
+            for hole in self.holes
             if hole.portrait
-        ]
+        )
+        return sorted(found, key=lambda one: one.portrait.frame)
 
     def add(self, events: Iterable[Event]) -> None:
         classes = self.survey.detector.manifest.classes

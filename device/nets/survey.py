@@ -91,6 +91,7 @@ class Survey:
             for hole in self._unreported()
             if (hole.seen_whole and hole.views >= REPORT_VIEWS)
             or not hole.share_in_view
+            or hole.lost
             or time_s - hole.first_s > PATIENCE_S
         ]
         return [*filter(None, [stretch]), *self._report(ripe)]

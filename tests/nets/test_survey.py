@@ -114,7 +114,7 @@ def test_a_hole_is_known_again_after_the_dark():
     ],
 )
 def test_what_does_not_stay_on_the_net_is_no_finding(boxes_of):
-    assert holes_found(survey_of(boxes_of, 0.6), played([at_a_hole()[0]] * 30)) == []
+    assert holes_found(survey_of(boxes_of, 0.5), played([at_a_hole()[0]] * 30)) == []
 
 
 def test_a_plain_hole_is_found_though_the_background_is_what_was_followed():
