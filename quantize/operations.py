@@ -13,7 +13,9 @@ EDGE_TPU_OPERATIONS = frozenset({
     "RELU6", "RESHAPE", "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR", "STRIDED_SLICE", "SUB",
 })  # fmt: skip
 INTEGER_TYPES = (schema.TensorType.INT8, schema.TensorType.UINT8, schema.TensorType.INT32)
-NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
+NAMES: dict[int, str] = {
+    code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()
+}
 
 
 def operation_name(code: Any) -> str:

@@ -118,6 +118,7 @@ def _request(choices: dict[str, Any]) -> Request:
             raise HaulcamError(f"--{name} is for the default network, not {arch}")
         if choices[name] and start and name != "start":
             raise HaulcamError(f"--start keeps the model's own network, so --{name} cannot apply")
-    profile = choices["profile"] or (bundle.load(start).manifest.profile if start else "table")
+    if not choices["profile"]:
+        choices["profile"] = bundle.load(start).manifest.profile if start else "table"
     stages = Wishes.take(choices)
-    return Request(renames=choices.pop("names"), stages=stages, **choices | {"profile": profile})
+    return Request(renames=choices.pop("names"), stages=stages, **choices)
