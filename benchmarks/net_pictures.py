@@ -108,7 +108,7 @@ def _mask_iou(*polygons: Floats) -> float:
         cv2.fillPoly(np.zeros(SIZE[::-1], np.uint8), [np.rint(one).astype(np.int32)], (1,))
         for one in polygons
     )
-    return float((a & b).sum() / (a | b).sum())
+    return cv2.countNonZero(cv2.min(a, b)) / cv2.countNonZero(cv2.max(a, b))
 
 
 def cost_ms(detector: Detector, frame: RgbFrame) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from device.nets.odometer import Move
 from device.nets.portrait import Portrait
 from device.track import Sighting
-from haulcam.arrays import Floats, Size
+from haulcam.arrays import Bools, Floats, Size
 from haulcam.detections import area
 
 EDGE = 0.006
@@ -34,7 +34,8 @@ class Hole:
         self.hits = self.misses = self._looks = 0
         self._evidence = np.zeros(classes)
         self.doubt_px = self._excuse_px = 0.0
-        self._slip, self._was_cut = np.zeros(2), np.zeros(2, bool)
+        self._was_cut: Bools = np.zeros(2, bool)
+        self._slip = np.zeros(2)
         """How far it has moved over the net, as a fish does."""
         self.confirmed = self.reported = False
         self.portrait: Portrait | None = None
@@ -95,7 +96,7 @@ class Hole:
     def given_up(self) -> bool:
         return (self.missing or self.lost) and not self.confirmed
 
-    def cut_sides(self, xyxy: Floats) -> Floats:
+    def cut_sides(self, xyxy: Floats) -> Bools:
         room = np.r_[xyxy[:2], self._size - xyxy[2:]]
         return np.asarray(room < EDGE * max(self._size))
 
@@ -108,7 +109,7 @@ class Hole:
 
     def see(self, xyxy: Floats, class_scores: Floats, frame: int, time_s: float) -> None:
         """Take a box as this hole's. What lies beyond a side that cuts it off is remembered."""
-        cut = self.cut_sides(xyxy).reshape(2, 2).any(axis=0)
+        cut = np.asarray(self.cut_sides(xyxy).reshape(2, 2).any(axis=0))
         self._slip += ((xyxy[:2] + xyxy[2:]) / 2 - self.middle) * ~(cut | self._was_cut)
         self._was_cut = cut
         self._excuse_px += self.doubt_px

@@ -48,7 +48,7 @@ def gaps_in(grey: Pixels) -> Floats:
     # The root keeps twine in the shade from being lost beside twine in the sun.
     relief = (np.sqrt(relief, dtype=np.float32) * 15).astype(np.uint8)
     _, flat = cv2.threshold(relief, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
-    return np.minimum(cv2.distanceTransform(flat, cv2.DIST_L2, 3), max(grey.shape))
+    return cv2.distanceTransform(flat, cv2.DIST_L2, 3).clip(0, max(grey.shape))
 
 
 def _closest_spacing(grey: Pixels, hole_xyxy: Floats) -> float:

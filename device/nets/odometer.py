@@ -174,4 +174,4 @@ def _peaks(cross_spectrum: Floats, count: int) -> Floats:
     for _ in range(count):
         peaks.append(cv2.minMaxLoc(surface)[3])
         surface[peaks[-1][::-1]] = 0
-    return np.subtract(peaks, np.array(surface.shape[::-1]) // 2)
+    return np.asarray(np.subtract(peaks, np.array(surface.shape[::-1]) // 2))

@@ -61,6 +61,7 @@ class Survey:
         self._min_score = counting.min_score or detector.manifest.thresholds.score
         self._zones = Zones(counting, self.profile)
         self._time_s: float | None = None
+        self._since_look: Floats = STILL
 
     @property
     def tracks(self) -> list[Hole]:

@@ -67,7 +67,8 @@ def ground(rng: Generator, size: Size) -> Pixels:
         ends, axis = rng.random((2, 2)) * size, rng.integers(2)
         ends[:, axis] = 0, size[axis]
         colour = (rng.choice(GROUNDS) * rng.uniform(0.4, 1.2)).tolist()
-        cv2.line(picture, *ends.astype(int).tolist(), colour, int(between(rng, 2, size[1] / 2)))
+        start, end = ends.astype(int).tolist()
+        cv2.line(picture, start, end, colour, int(between(rng, 2, size[1] / 2)))
     for cells in (int(between(rng, 3, 20)), int(between(rng, 30, 250))):
         grain = clouds(rng, (2 * cells, 2 * cells), cells) - 0.5
         picture = relight(picture, 1 + between(rng, 0.05, 0.7) * grain)
@@ -76,7 +77,7 @@ def ground(rng: Generator, size: Size) -> Pixels:
 
 def photograph(rng: Generator, size: Size, paths: Sequence[Path]) -> Pixels:
     """A part of one of `paths`, mirrored at random."""
-    rgb = _read(paths[rng.integers(len(paths))])
+    rgb = _read(paths[int(rng.integers(len(paths)))])
     width, height = (max(1, int(s * rng.uniform(0.3, 1))) for s in fitted(size, size_of(rgb)))
     left, top = rng.integers(np.subtract(size_of(rgb), (width, height)) + 1)
     part = resize(rgb[top : top + height, left : left + width], size)

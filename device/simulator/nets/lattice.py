@@ -91,8 +91,8 @@ class Lattice:
             if length > 9 and rng.random() < 0.6:
                 meshes = cv2.dilate(meshes, np.ones((1 + int(length / rng.uniform(6, 14)),) * 2))
         else:
-            cells = self._cells(at + blob(rng, rng.uniform(0.05, 0.4)) * length / 2) - 0.5
-            cv2.fillPoly(meshes, [np.rint(cells).astype(np.int32)], (1,), cv2.LINE_4)
+            rim = self._cells(at + blob(rng, rng.uniform(0.05, 0.4)) * length / 2) - 0.5
+            cv2.fillPoly(meshes, [np.rint(rim).astype(np.int32)], (1,), cv2.LINE_4)
         left, top, width, height = cv2.boundingRect(meshes)
         inside = min(left, top, meshes.shape[1] - left - width, meshes.shape[0] - top - height) > 0
         near = cv2.dilate(meshes, _SQUARE, iterations=2 + int(length / 8))

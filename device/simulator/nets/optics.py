@@ -36,7 +36,7 @@ def scrap(rng: Generator, texture: Pixels) -> Pixels:
     side = 160
     shape = as_xy(blob(rng, rng.uniform(0.02, 0.4)))
     corners = (shape - shape.min(axis=0)) / np.ptp(shape, axis=0) * (side - 1)
-    sprite = np.zeros((side, side, 4), np.uint8)
+    sprite: Pixels = np.zeros((side, side, 4), np.uint8)
     cv2.fillPoly(sprite, [corners.astype(np.int32)], (255,) * 4, cv2.LINE_AA)
     skin = cv2.convertScaleAbs(resize(texture, (side, side)), alpha=between(rng, 0.25, 1.8))
     sprite = cv2.multiply(sprite, cv2.cvtColor(skin, cv2.COLOR_RGB2RGBA), scale=1 / 255)

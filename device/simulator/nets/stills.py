@@ -110,11 +110,12 @@ def _backdrop(
 
 
 def _contrasting(rng: Generator, backdrop: Pixels, drawn: bool) -> Floats:
-    behind = np.array(cv2.mean(backdrop)[:3])
+    behind: Floats = np.array(cv2.mean(backdrop)[:3])
     if drawn and rng.random() < 0.65:
         return np.full(3, rng.uniform(0, 50) if behind.mean() > 110 else rng.uniform(200, 255))
     if rng.random() < 0.25:  # a silhouette, or twine lit by the same light as the water
-        return behind * (rng.uniform(0.1, 0.55) if rng.random() < behind.mean() / 180 else 2.2)
+        gain = rng.uniform(0.1, 0.55) if rng.random() < behind.mean() / 180 else 2.2
+        return np.asarray(behind * gain)
     colours = (dye(rng) for _ in range(20))
     return next((one for one in colours if abs((one - behind).mean()) > 35), 255 - behind)
 
