@@ -10,7 +10,7 @@ from device.cropping import levelled, mapped, window
 from device.frame import Frame, RgbFrame
 from device.readings import Answer, Reading, Trace, decide
 from device.runtime import open_model
-from device.shapes import midline, peaks, traced, unfolded
+from device.shapes import midline, path_length, peaks, traced, unfolded
 from haulcam.arrays import Floats, Pixels, Size
 from haulcam.bundle import Bundle
 from haulcam.errors import HaulcamError
@@ -18,6 +18,8 @@ from haulcam.stages import BODY_LENGTH, AnyStage, Attribute, Outline, Points, st
 
 EDGE_PX = 1.5
 """What comes this close to the picture's edge may go on beyond it."""
+SHORTEST_CELLS = 1.5
+"""Points closer than this on their heat maps are one, as when left is taken for right."""
 
 StageNetwork = Callable[[Pixels], Floats]
 """Takes a crop; gives the stage's one output, without its batch axis."""
@@ -143,14 +145,16 @@ def _trace(xy: Floats, confidence: float, stage: AnyStage, crop: Crop) -> Trace:
 def _read_points(
     stage: Points, output: Floats, crop: Crop, class_name: str, reading: Reading
 ) -> None:
-    places, confidences = peaks(unfolded(output, len(stage.points)))
+    maps = unfolded(output, len(stage.points))
+    places, confidences = peaks(maps)
     xy = mapped(places, window(crop.xyxy, stage))
     for name, point, confidence in zip(stage.points, xy, confidences.tolist(), strict=True):
         reading.points[name] = _trace(point[None], confidence, stage, crop)
     for measurement in stage.measurements:
         if class_name in measurement.classes:
             rows = [stage.points.index(name) for name in measurement.points]
-            confidence = float(confidences[rows].min())
+            apart = path_length(places[rows]) * len(maps) >= SHORTEST_CELLS
+            confidence = float(confidences[rows].min()) if apart else 0.0
             reading.paths[measurement.name] = _trace(xy[rows], confidence, stage, crop)
 
 

@@ -3,14 +3,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from device.cameras.picamera import PairedFrame
 from device.cropping import OUTSIDE, cut, levelled, mapped, window
+from device.examiner import Examiner
 from device.frame import RgbFrame
 from device.readings import Reading, decide
 from device.shapes import folded, midline, path_length, peaks, polygon_area, traced, unfolded
 from device.yuv import YuvFrame, colour_matrix
-from haulcam.stages import UNKNOWN, Attribute, Outline
+from haulcam.bundle import Bundle, load
+from haulcam.stages import UNKNOWN, Attribute, Measurement, Outline, Points
 
 SEX = Attribute(file="f", side=32, margin=0, classes=["crab"], least_confidence=0.7, name="sex",
                 values=["female", "male"])  # fmt: skip
@@ -104,6 +107,19 @@ def test_length_follows_the_body_however_it_is_curled(curl, girth, angle, start,
     flank = 300j * heading * girth * np.sin(np.pi * along**0.7) ** 0.6
     rim = np.roll(np.r_[spine + flank, (spine - flank)[::-1]], start)[:: -1 if backwards else 1]
     assert path_length(midline(np.c_[rim.real, rim.imag])) == pytest.approx(300, rel=0.025)
+
+
+@pytest.mark.parametrize(("right", "width"), [((18, 12), 60), ((6.4, 12), None)])
+def test_two_points_found_in_one_place_give_no_length(right, width):
+    points = Points(file="f", side=96, margin=0, classes=["crab"], least_confidence=0.5,
+                    points=["left", "right"],
+                    measurements=[Measurement("width", ["left", "right"], ["crab"])])  # fmt: skip
+    maps = np.dstack([8 + np.log(spot((24, 24), xy, 1) + 1e-9) for xy in ((6, 12), right)])
+    model = Bundle(replace(load("crustaceans").manifest, stages=[points]), {})
+    examiner = Examiner(model, [lambda _: folded(maps, 2)])
+    frame = RgbFrame(np.zeros((200, 200, 3), np.uint8))
+    reading = examiner.examine(frame, np.array([40, 40, 160, 160]), "crab")
+    assert reading.to_json()["lengths"] == {"width": pytest.approx(width, abs=0.2)}
 
 
 def sexed(*female):

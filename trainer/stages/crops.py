@@ -137,12 +137,10 @@ def lie_in_line(specimens: list[Specimen]) -> bool:
     for one in specimens:
         assert one.detail.keypoints is not None
         points = one.detail.keypoints[np.isfinite(one.detail.keypoints).all(axis=1)]
-        if len(points) < 3:  # two points are always in line, even if they are a left and a right
-            widths.append(1.0)
-        else:
+        if len(points) > 2:  # two points are always in line, even if they are a left and a right
             along, across = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
             widths.append(across / max(along, 1e-9))
-    return bool(np.quantile(widths, 0.8) < IN_LINE)
+    return len(widths) > 0.6 * len(specimens) and bool(np.quantile(widths, 0.8) < IN_LINE)
 
 
 def _point_truth(specimen: Specimen, into_crop: Floats, cover: Pixels) -> Floats:
