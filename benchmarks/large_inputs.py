@@ -166,6 +166,7 @@ def season(work: Path) -> None:
         began_s = time.process_time()
         assert client.get(path, buffered=True).status_code == 200
         print(f"{'first ' + path.replace(trip, 'ID'):44}{time.process_time() - began_s:7.2f} s")
+    print(f"{'checking every page of it':44}{cpu_s(board.ledger.database.check):7.2f} s")
     board.close()
     opening_s = cpu_s(lambda: Ledger.open_or_salvage(unit.ledger_path).close())
     print(f"{'opening it, as the counter does':44}{opening_s:7.3f} s")

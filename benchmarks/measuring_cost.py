@@ -2,7 +2,8 @@
 
 python -m benchmarks.measuring_cost VIDEO STAGED.haulcam [MORE.haulcam ...]
 
-The stages of these bundles are put behind the starter's detector, and run on all of its classes.
+The stages of these bundles are put behind the starter's detector. One that was trained on other
+species runs on all of its classes.
 """
 
 import argparse
@@ -29,6 +30,8 @@ def behind_starter(staged: list[bundle.Bundle]) -> bundle.Bundle:
     classes = starter.manifest.classes
 
     def for_all(stage: AnyStage) -> AnyStage:
+        if set(stage.classes) <= set(classes):
+            return stage
         if isinstance(stage, Points):
             named = [replace(one, classes=classes) for one in stage.measurements]
             stage = replace(stage, measurements=named)
@@ -69,8 +72,8 @@ def main() -> None:
     added_s, stages = spent_s[1] - spent_s[0], ", ".join(map(stage_name, model.manifest.stages))
     print(f"Decoding and counting {tallies[0].counts}: {counting_s:.2f} s")
     print(f"Measuring with {stages} adds {added_s:.2f} s: {added_s / counting_s:.1%}")
-    reasons = (one.traits.not_measured for one in tallies[1].animals if one.traits)
-    print(dict(Counter(reason or "measured" for reason in reasons)))
+    found = (one.traits for one in tallies[1].animals if one.traits)
+    print(dict(Counter("measured" if one.lengths_mm else one.not_measured for one in found)))
 
 
 if __name__ == "__main__":

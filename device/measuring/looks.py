@@ -20,6 +20,8 @@ BEST, SPARES = 3, 2
 SPARE_EVERY_S = 0.7
 BETTER = 1.03
 """A frame must be this much better than one that is kept, to be worth cutting."""
+MUCH_BETTER = 1.1
+"""And this much, once those kept have given a size: as when an unnoticed hand has gone."""
 MOST_SHARED = 0.15
 """Of its box, with other animals' boxes. Neighbours that do not touch share the corners."""
 LEAST_WHOLE = 0.8
@@ -93,16 +95,17 @@ class Best:
 
     def __init__(self, most: int) -> None:
         self.looks: list[Look] = []
+        self.sufficed = False
         self._most = most
 
     @property
     def wanting(self) -> bool:
-        return len(self.looks) < self._most
+        return len(self.looks) < self._most and not self.sufficed
 
     def would_take(self, seen: Sighting) -> bool:
-        return self.wanting or (
-            bool(self.looks) and _quality(seen) > BETTER * self.looks[-1].quality
-        )
+        if self.wanting or not self.looks:
+            return self.wanting
+        return _quality(seen) > (MUCH_BETTER if self.sufficed else BETTER) * self.looks[-1].quality
 
     def take(self, seen: Sighting, crop: Crop) -> None:
         looks = [*self.looks, Look(crop, _quality(seen))]

@@ -196,7 +196,7 @@ class Measurer:
         # On a table, advice is of most use before the animal is put in the box.
         if self._hands and not animal.early and len(shapes.looks) >= LEAST_FRAMES:
             animal.early = species, (traits := self._examine(animal, species, final=False))
-            animal.rounds += 1
+            animal.rounds, shapes.sufficed = animal.rounds + 1, not traits.not_measured
             if traits.not_measured == UNSURE and not traits.lengths_mm and animal.rounds < ROUNDS:
                 animal.again_s = frame.time_s + AGAIN_S
 
