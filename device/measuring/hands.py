@@ -49,7 +49,7 @@ class Hands:
         if self._bare is None or not (free := ~self._mask(animals, 0)).any():
             return False
         change, _ = _without_light(cv2.subtract(self._colours(frame), self._bare), free)
-        strange = ~cv2.inRange(np.abs(change), np.zeros(3), STRANGE)
+        strange = cv2.bitwise_not(cv2.inRange(np.abs(change), np.zeros(3), STRANGE))
         # Opening removes feelers, and the edges that the engine shakes.
         _, pieces = cv2.connectedComponents(
             cv2.morphologyEx(strange, cv2.MORPH_OPEN, _BLOCK) * free
