@@ -1,5 +1,7 @@
 """The holes of one survey, and which of them each new box is."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from device.nets.hole import Hole
@@ -31,7 +33,13 @@ class Chart:
         travel_px = float(np.linalg.norm(move.matrix @ middle - middle))
         for hole in self.holes:
             hole.follow(move, step_s, travel_px)
+        self.settle(one for one in self.holes if one.lost or not one.share_in_view)
         return travel_px
+
+    def settle(self, holes: Iterable[Hole]) -> None:
+        """Judge holes that may not be seen again, by what has been seen of them."""
+        for hole in holes:
+            hole.confirmed = hole.confirmed or hole.is_proven(self._min_score, last_chance=True)
 
     def update(self, found: Detections, frame: int, time_s: float, clear: bool) -> list[Hole]:
         """Take one look's boxes, and give the holes that it saw. Only a `clear` look can miss."""

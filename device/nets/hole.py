@@ -124,8 +124,10 @@ class Hole:
         self.misses += 1
         self._looks += 1
 
-    def is_proven(self, min_score: float) -> bool:
+    def is_proven(self, min_score: float, last_chance: bool = False) -> bool:
         """Whether it has kept a good score over several looks.
+
+        A score near the threshold must last longer, as long as more looks can be had.
 
         What slips over the net may be a fish, and needs more. It is not ruled out, because
         the motion that was followed may be that of the weed or the seabed behind.
@@ -133,7 +135,8 @@ class Hole:
         fixed = np.linalg.norm(self._slip) < MAX_SLIP * self.length + self._excuse_px / 2
         hits, score = (MIN_HITS, min_score) if fixed else (MIN_HITS + 2, (1 + 2 * min_score) / 3)
         lasting = self.hits >= hits and self.seen_s - self.first_s >= MIN_SPAN_S
-        return bool(lasting and self._evidence.max() >= score * self._looks)
+        surplus = self._evidence.max() - score * self._looks
+        return bool(lasting and surplus >= (0 if last_chance else 1 - score))
 
     def keep(self, portrait: Portrait, quality: float, whole: bool) -> None:
         self.views += whole

@@ -101,6 +101,7 @@ class Survey:
         """End the stream. The survey can then take another, of any size."""
         if self._time_s is None:
             return []
+        self._chart.settle(self._chart.holes)
         stretch, self._time_s = self.visibility.cut(self._time_s), None
         return [*self._report(self._unreported()), stretch]
 

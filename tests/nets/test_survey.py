@@ -122,6 +122,13 @@ def test_a_plain_hole_is_found_though_the_background_is_what_was_followed():
     assert len(holes_found(survey, played([at_a_hole()[0]] * 30))) == 1
 
 
+@pytest.mark.parametrize(("frames_seen", "findings"), [(7, 0), (30, 1)])
+def test_a_faint_hole_must_last(frames_seen, findings):
+    rgb, box = at_a_hole()
+    survey = survey_of(lambda index: [box] * (index < frames_seen), 0.55, min_score=0.5)
+    assert len(holes_found(survey, played([rgb] * 30))) == findings
+
+
 def test_an_ignored_area_has_no_findings():
     rgb, box = at_a_hole()
     middle = [(0.2, 0.2), (0.8, 0.2), (0.8, 0.8), (0.2, 0.8)]
