@@ -89,7 +89,7 @@ def make_plan(request: Request) -> Plan:
         share = 1 if dataset is datasets[0] else 0.3 * min(1, len(kept) / len(datasets[0].train))
         train += samples
         weights.append(weight / weight.sum() * share)
-        signatures.append(vectors[kept])
+        signatures.append((blank if request.profile == "net" else vectors)[kept])
     if not any(len(sample.xyxy) for sample in validation):
         raise HaulcamError("the validation pictures hold no labelled object; label more pictures")
     design, crop = _design(request, datasets[0].classes, datasets[0].train)

@@ -103,8 +103,9 @@ def test_a_model_is_fine_tuned_on_labelme_files(haulcam, tmp_path):
         put(tmp_path / f"own/{name}.jpg", encode_jpeg(frame.pixels, 90))
         put(tmp_path / f"own/{name}.json", labelme_file(name, shapes, dive.size))
     out = tmp_path / "own.haulcam"
-    options = "--start", "nets", "--map", "hole=damage", "--stage", "none", "--epochs", 2
-    haulcam.ok("train", tmp_path / "own", "--out", out, *options)
+    options = "--start", "nets", "--map", "hole=damage", "--stage", "none", "--epochs", 1
+    haulcam.ok("simulate", "net", "--pictures", 8, "--out", tmp_path / "drawn")
+    haulcam.ok("train", tmp_path / "own", tmp_path / "drawn", "--out", out, *options)
     tuned, starter = bundle.load(out).manifest, bundle.load("nets").manifest
     assert (tuned.profile, tuned.tiling, tuned.input) == ("net", starter.tiling, starter.input)
     assert tuned.classes == ["damage"]
