@@ -109,7 +109,7 @@ def test_a_model_is_fine_tuned_on_labelme_files(haulcam, tmp_path):
     tuned, starter = bundle.load(out).manifest, bundle.load("nets").manifest
     assert (tuned.profile, tuned.tiling, tuned.input) == ("net", starter.tiling, starter.input)
     assert tuned.classes == ["damage"]
-    assert tuned.scores["validation_mAP50_int8"] > 60
+    assert haulcam.json("evaluate", out, tmp_path / "own", "--map", "hole=damage")["mAP50"] > 60
 
 
 def test_detect_outlines_and_sizes_a_hole_in_an_upright_picture(haulcam, tmp_path):
