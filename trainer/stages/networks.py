@@ -113,8 +113,9 @@ def _point_loss(stage: Points, truth: Any, output: Any) -> Any:
     found = in_sight * ops.cast(_norm(miss) < REACH + 1, "float32")
     # A length is spared by an error that its ends share, which no loss on single points rewards.
     true = truth * side
-    stretch = ops.abs(_spans(true + miss) - _spans(true)) * found[:, None] * found[..., None]
-    return ops.mean(entropy + 0.5 * found * _norm(miss)) + 4 * ops.mean(stretch)
+    stretch = ops.abs(_spans(true + miss) - _spans(true)) / ops.maximum(_spans(true), 2)
+    stretch = stretch * found[:, None] * found[..., None]
+    return ops.mean(entropy + 0.5 * found * _norm(miss)) + 32 * ops.mean(stretch)
 
 
 def _spans(points: Any) -> Any:
