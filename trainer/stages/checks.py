@@ -88,4 +88,4 @@ def _overlap(stage: Outline, specimen: Specimen, found: Floats) -> float:
         mask_of([mapped(polygon, into_crop) for polygon in polygons], 256)
         for polygons in (specimen.detail.outline, [found])
     )
-    return float(np.count_nonzero(one & other) / max(np.count_nonzero(one | other), 1))
+    return int(np.count_nonzero(one & other)) / max(int(np.count_nonzero(one | other)), 1)
