@@ -31,13 +31,17 @@ class FoldedConv(layers.Layer):  # type: ignore[misc]
         stride: int = 1,
         activation: Activation | None = None,
         dilation: int = 1,
+        pace: float = 1,
         **kwargs: Any,
     ) -> None:
-        """`kernel` is (height, width, inputs, outputs), with one input if it is depthwise."""
+        """`kernel` is (height, width, inputs, outputs), with one input if it is depthwise.
+
+        It learns at `pace` times the optimiser's rate.
+        """
         super().__init__(**kwargs)
         self._stride, self._activation, self._dilation = stride, activation, dilation
         self._depthwise = kernel.shape[2] == 1
-        gain = np.sqrt((kernel**2).mean(axis=(0, 1, 2), keepdims=True)) / KERNEL_RMS + 1e-12
+        gain = np.sqrt((kernel**2).mean(axis=(0, 1, 2), keepdims=True)) / KERNEL_RMS * pace + 1e-12
         if self._depthwise:
             kernel, gain = kernel.swapaxes(2, 3), gain.swapaxes(2, 3)
         self._gain = gain.astype(np.float32)

@@ -1,5 +1,6 @@
 """MobileNetV3 and V4 in Keras, with timm's ImageNet weights."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -22,6 +23,8 @@ V3 = {
 """By size, and by whether it is the minimal kind, without hard-swish and squeeze-excite."""
 V3_STRIDES = {"small": (2, 2, 2, 1, 2), "large": (1, 2, 2, 2, 1, 2)}
 V3_FIRST_SWISH = {"small": 2, "large": 3}
+V3_PACES = {"small": (), "large": (1, 0.5, 0.3, 0.2, 0.1, 0.1, 0.1)}
+"""At the full rate, half the channels of the large network's wide layers die."""
 
 
 def credit(repository: str) -> str:
@@ -31,7 +34,9 @@ def credit(repository: str) -> str:
 class _Pretrained:
     """Makes layers of a timm model's weights. A layer that is asked for twice is shared."""
 
-    def __init__(self, repository: str) -> None:
+    def __init__(self, repository: str, paces: Sequence[float] = ()) -> None:
+        """`paces` are how fast the first stages learn, if not at the full rate."""
+        self._paces = dict(enumerate(paces))
         self.weights = dict(_download(repository))
         # Models ported from TensorFlow were trained with its conventions.
         ported = "/tf_" in repository
@@ -77,8 +82,10 @@ class _Pretrained:
     ) -> Any:
         if name not in self._layers:
             # The first layers find edges and colours, and are the dearest to train.
-            trainable = "blocks.0." not in name
-            self._layers[name] = FoldedConv(*self._fold(name, norm), stride, trainable=trainable)
+            stage = int(name.split(".")[1])
+            self._layers[name] = FoldedConv(
+                *self._fold(name, norm), stride, pace=self._paces.get(stage, 1), trainable=stage > 0
+            )
         x = self._layers[name](x)
         return activation(x) if activation else x
 
@@ -110,8 +117,8 @@ def _download(repository: str) -> dict[str, Floats]:
 class MobileNetV4:
     """MobileNetV4-Conv-Small, in two halves so that the second can run again."""
 
-    def __init__(self, levelled: bool = False) -> None:
-        self._net = _Pretrained(V4)
+    def __init__(self, levelled: bool = False, paces: Sequence[float] = ()) -> None:
+        self._net = _Pretrained(V4, paces)
         if levelled:
             self._level()
 
@@ -185,7 +192,7 @@ class MobileNetV4:
 
 def mobilenet_v3(pixels: Any, size: str, minimal: bool) -> dict[int, Any]:
     """The two layers that SSD reads: the last expansion at stride 16, and the last of all."""
-    net = _Pretrained(V3[size, minimal])
+    net = _Pretrained(V3[size, minimal], V3_PACES[size])
     net.fold_excitation("blocks.0.0")
     swish = ops.relu if minimal else HardSwish()
     x, features = net.levelled_stem(pixels, not minimal), {}
