@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="for the bundles; one that is there is kept")
     parser.add_argument("--minutes", default="30", help="for each network")
     parser.add_argument("--size", default="320x192", help="of every network's input")
-    parser.add_argument("--teacher", default="crustaceans", help="for YOLO, which is not pretrained")
+    parser.add_argument("--teacher", default="crustaceans", help="for YOLO: it is not pretrained")
     parser.add_argument("--only", choices=RUNS, help="train this one, and score nothing")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
