@@ -75,7 +75,7 @@ def traced(logits: Floats) -> tuple[Floats, float] | None:
     held = chance[cv2.drawContours(np.zeros_like(inside), [piece], 0, (1,), cv2.FILLED) > 0]
     confidence = held.sum() / (held.size + chance.sum() - held.sum())
     # The contour runs through the centres of the last pixels inside; the edge lies beyond them.
-    rim = piece[:, 0].astype(np.float32)
+    rim: Floats = piece[:, 0].astype(np.float32)
     along = np.roll(rim, -2, axis=0) - np.roll(rim, 2, axis=0)
     rim = (np.roll(rim, 1, axis=0) + rim + np.roll(rim, -1, axis=0)) / 3
     rim += 0.5 + 0.45 * along[:, ::-1] * (-1, 1) / np.maximum(np.hypot(*along.T), 1)[:, None]

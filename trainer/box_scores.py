@@ -18,7 +18,7 @@ from haulcam.errors import HaulcamError
 from trainer.dataset import Sample
 
 LOWEST_SCORE = 0.003
-THRESHOLDS: Floats = np.round(np.r_[0.01:0.095:0.01, 0.1:0.96:0.025], 3)
+THRESHOLDS = np.concatenate([np.arange(0.01, 0.095, 0.01), np.arange(0.1, 0.96, 0.025)]).round(3)
 USUAL_THRESHOLDS = 0.2, 0.6
 """Preferred wherever they do as well as any: footage at sea scores lower than validation does."""
 RECALLS = np.linspace(0, 1, 101)
