@@ -24,7 +24,7 @@ V3 = {
 V3_STRIDES = {"small": (2, 2, 2, 1, 2), "large": (1, 2, 2, 2, 1, 2)}
 V3_FIRST_SWISH = {"small": 2, "large": 3}
 V3_PACES = {"small": (), "large": (1, 0.5, 0.3, 0.2, 0.1, 0.1, 0.1)}
-"""At the full rate, half the channels of the large network's wide layers die."""
+"""Wide layers change most for each step, and the large network's are the widest."""
 
 
 def credit(repository: str) -> str:
@@ -58,6 +58,7 @@ class _Pretrained:
         reach = np.abs(self.weights["bn1.bias"]) + 4 * np.abs(self.weights["bn1.weight"]) + 1e-3
         following = "blocks.0.0.conv_dw.weight"
         self.weights[following] = self.weights[following] * reach[:, None, None, None]
+        self.scale_skip("blocks.0.0", reach)
         if not swish:
             return FoldedConv(kernel / reach, bias / reach, 2, ops.relu, trainable=False)(pixels)
         gate = FoldedConv(kernel, bias + 3, 2, ops.relu6, trainable=False)(pixels)
@@ -88,6 +89,15 @@ class _Pretrained:
             )
         x = self._layers[name](x)
         return activation(x) if activation else x
+
+    def scale_skip(self, block: str, by: Floats) -> None:
+        """Have a block's skip connection scale each channel, where its two ends were levelled."""
+        self.weights[f"{block}.skip.weight"] = by[:, None, None, None]
+        self.weights[f"{block}.skip.bias"] = np.zeros_like(by)
+
+    def skip(self, x: Any, block: str) -> Any:
+        scaled = f"{block}.skip.weight" in self.weights
+        return self.conv(x, f"{block}.skip", None, None) if scaled else x
 
     def _raw_stem(self) -> tuple[Floats, Floats]:
         """ImageNet's normalisation goes into the first layer, so that the unit feeds raw bytes."""
@@ -150,8 +160,8 @@ class MobileNetV4:
         for block, following in ((4, "blocks.2.5"), (5, "blocks.3.0")):
             by, name = 8 / sums[block], f"blocks.2.{block}"
             scale(f"{name}.pw_proj.bn", f"{following}.dw_start.conv.weight", by)
-            weights[f"{name}.skip.weight"] = (by / before)[:, None, None, None]
-            weights[f"{name}.skip.bias"], before = np.zeros_like(by), by
+            self._net.scale_skip(name, by / before)
+            before = by
 
     def early(self, pixels: Any) -> dict[int, Any]:
         """Features at strides 4 and 8."""
@@ -171,10 +181,8 @@ class MobileNetV4:
             x = self._bottleneck(x, f"blocks.{stage}.0", 2)
             x = x + feedback[level] if feedback else x
             for block in range(1, 6):
-                name, skip = f"blocks.{stage}.{block}", x
-                if f"{name}.skip.weight" in self._net.weights:
-                    skip = self._net.conv(x, f"{name}.skip", None, None)
-                x = features[level] = skip + self._bottleneck(x, name, 1)
+                name = f"blocks.{stage}.{block}"
+                x = features[level] = self._net.skip(x, name) + self._bottleneck(x, name, 1)
         return features
 
     def widened(self, x: Any) -> Any:
@@ -213,6 +221,6 @@ def mobilenet_v3(pixels: Any, size: str, minimal: bool) -> dict[int, Any]:
                 summary = net.conv(summary, f"{name}.se.conv_reduce", None, ops.relu)
                 y = y * net.conv(summary, f"{name}.se.conv_expand", None, hard_sigmoid)
             y = net.conv(y, f"{name}.conv_pw{'l' if stage else ''}", next(norms), None)
-            x = x + y if x.shape == y.shape else y
+            x = net.skip(x, name) + y if x.shape == y.shape else y
     last = f"blocks.{len(V3_STRIDES[size])}.0"
     return features | {32: net.conv(x, f"{last}.conv", f"{last}.bn1", swish)}
