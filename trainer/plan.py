@@ -127,7 +127,9 @@ def _design(request: Request, classes: list[str], samples: Sequence[Sample]) -> 
         levels = anchors.yolo_levels(
             anchors.YOLO_STOCK if stock else anchors.k_means(shapes.boxes(size))
         )
-    crop = request.crop or (size if levels else netting.WINDOW if net else shapes.crop(size))
+    # Anchors, and a recursive pyramid's feedback, hold only at the size that they learnt on.
+    whole = levels or request.recursive
+    crop = request.crop or (size if whole else netting.WINDOW if net else shapes.crop(size))
     design = Design(
         arch=request.arch,
         classes=classes,
