@@ -120,6 +120,8 @@ class Training:
                     log.info("%3d%%: %d pictures, loss %.3f%s", 100 * done, self.pictures,
                              np.mean(losses), score)  # fmt: skip
                     losses.clear()
+        for statistic in self._network.non_trainable_weights:  # each machine has kept its own
+            statistic.assign(cluster.as_first_has_it(statistic.numpy()))
         self._save()
         log.info("Trained on %d pictures in %.1f minutes", self.pictures, self.spent_s / 60)
 

@@ -52,28 +52,15 @@ def test_two_machines_train_one_network_from_the_first_ones_checkpoint(haulcam, 
     haulcam.ok(*command(data, outs[0], *options))
     with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
         cluster = {"worker": [f"127.0.0.1:{one.getsockname()[1]}" for one in (a, b)]}
-    workers = [
-        subprocess.Popen(
-            [
-                sys.executable,
-                "-m",
-                "haulcam",
-                *map(str, command(data, out, *options, "--epochs", 2)),
-            ],
-            env=os.environ
-            | {
-                "TF_CONFIG": json.dumps(
-                    {"cluster": cluster, "task": {"type": "worker", "index": n}}
-                )
-            },
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        for n, out in enumerate(outs)
-    ]
+    workers = []
+    for n, out in enumerate(outs):
+        config = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": n}})
+        words = [sys.executable, "-m", "haulcam", *command(data, out, *options, "--epochs", 2)]
+        environment = os.environ | {"TF_CONFIG": config}
+        workers.append(subprocess.Popen(map(str, words), env=environment, stderr=subprocess.PIPE))
     try:
         for worker in workers:
-            log = worker.communicate(timeout=400)[1]
+            log = worker.communicate(timeout=400)[1].decode()
             assert worker.returncode == 0, log
             assert "Resuming" in log
     finally:

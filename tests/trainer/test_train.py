@@ -129,4 +129,4 @@ def test_only_training_loads_tensorflow():
 
 
 def test_a_bad_data_set_is_refused_before_training(haulcam, tmp_path):
-    assert "data.yaml" in haulcam.refusal("train", tmp_path, "--out", tmp_path / "a.haulcam")
+    assert "no pictures" in haulcam.refusal("train", tmp_path, "--out", tmp_path / "a.haulcam")
