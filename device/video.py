@@ -64,10 +64,10 @@ class Video:
             self._container.close()
             raise HaulcamError(f"{self.name}: larger than {MAX_MEGAPIXELS} megapixels a frame")
         self._stream = streams[0]
-        self._stream.codec_context.options = dict(limit)
         self._stream.thread_count = 1  # more threads finish sooner, but use more CPU in all
-        if max(self._stream.width, self._stream.height) >= max(LARGE_PX, SHRUNK * finest_px):
-            self._stream.codec_context.options = {"skip_loop_filter": "all"}  # a fifth of the work
+        large = max(self._stream.width, self._stream.height) >= max(LARGE_PX, SHRUNK * finest_px)
+        shortcut = {"skip_loop_filter": "all"} if large else {}  # a fifth of the work
+        self._stream.codec_context.options = limit | shortcut
         self.fps = float(self._stream.average_rate or self._stream.guessed_rate or 25)
         self._may_skip = USUAL_RUN / self.fps <= max_gap_s
         self._time_s = 0.0
