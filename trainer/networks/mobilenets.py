@@ -55,7 +55,7 @@ class _Pretrained:
         the depthwise layer that follows would amplify their rounding.
         """
         kernel, bias = self._raw_stem()
-        reach = np.abs(self.weights["bn1.bias"]) + 4 * np.abs(self.weights["bn1.weight"]) + 1e-3
+        reach = self.reach("bn1") + 1e-3
         following = "blocks.0.0.conv_dw.weight"
         self.weights[following] = self.weights[following] * reach[:, None, None, None]
         self.scale_skip("blocks.0.0", reach)
@@ -89,6 +89,11 @@ class _Pretrained:
             )
         x = self._layers[name](x)
         return activation(x) if activation else x
+
+    def reach(self, norm: str) -> Floats:
+        """How far each channel of a normalised layer goes from zero."""
+        bias, spread = self.weights[f"{norm}.bias"], self.weights[f"{norm}.weight"]
+        return np.asarray(np.abs(bias) + 4 * np.abs(spread))
 
     def scale_skip(self, block: str, by: Floats) -> None:
         """Have a block's skip connection scale each channel, where its two ends were levelled."""
@@ -138,12 +143,7 @@ class MobileNetV4:
         The last two blocks at stride 16 make some channels a hundred times louder than others,
         which leaves the typical one less than a step.
         """
-        weights = self._net.weights
-
-        def reach(norm: str) -> Floats:
-            return np.asarray(
-                np.abs(weights[f"{norm}.bias"]) + 4 * np.abs(weights[f"{norm}.weight"])
-            )
+        weights, reach = self._net.weights, self._net.reach
 
         def scale(norm: str, following: str, by: Floats) -> None:
             for name in (f"{norm}.weight", f"{norm}.bias"):
