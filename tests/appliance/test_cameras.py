@@ -268,6 +268,6 @@ def test_a_usb_camera_is_asked_for_motion_jpeg_and_then_for_anything(monkeypatch
         next(camera())
     (device := tmp_path / "usb-Webcam-video-index0").touch()
     assert next(camera()).size == (640, 360)
-    assert asked[1][:2] == (str(device), "v4l2")
-    assert asked[1][2].items() >= {"video_size": "1280x720", "framerate": "30"}.items()
+    options = {"video_size": "1280x720", "framerate": "30", "max_pixels": "40000000"}
+    assert asked[1] == (str(device), "v4l2", options)
     assert "v4l2" in " ".join(av.formats_available)
